@@ -1,0 +1,83 @@
+"""Options, version selection and fixtures shared by the end-to-end tests; see docs/testing.md."""
+
+import pytest
+
+from harness import Project, Sshd, environments
+from harness.environments import release
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--ansible", default=environments.NEWEST, help="versions to test: a list such as 2.9,2.21, or eras, or all"
+    )
+    parser.addoption("--no-build", action="store_true", help="use the Go binary as it was last built")
+
+
+def chosen_versions(config):
+    option = config.getoption("ansible")
+    versions = {"all": environments.SUPPORTED, "eras": environments.ERAS}.get(option) or option.split(",")
+    if unknown := set(versions) - set(environments.PYTHONS):
+        raise pytest.UsageError(f"--ansible: no such version: {', '.join(sorted(unknown))}")
+    return sorted(versions, key=release)
+
+
+def pytest_sessionstart(session):
+    """Prepare in the main process, where no test's time limit is running."""
+    config = session.config
+    if hasattr(config, "workerinput") or config.getoption("collectonly"):
+        return
+    for version in chosen_versions(config):
+        environments.environment(version)
+    if not config.getoption("no_build"):
+        environments.build_binary()
+
+
+def pytest_generate_tests(metafunc):
+    if "ansible" not in metafunc.fixturenames:
+        return
+    versions = chosen_versions(metafunc.config)
+    if mark := metafunc.definition.get_closest_marker("ansible"):
+        since = mark.kwargs.get("since", environments.SUPPORTED[0])
+        until = mark.kwargs.get("until", environments.UNKNOWN)
+        fitting = [version for version in versions if release(since) <= release(version) <= release(until)]
+        nearest = since if release(versions[-1]) < release(since) else until
+        versions = list(mark.args) or fitting or [nearest]
+    if metafunc.definition.get_closest_marker("once"):
+        versions = versions[-1:]
+    metafunc.parametrize("ansible", versions, indirect=True)
+
+
+@pytest.fixture
+def ansible(request):
+    mark = request.node.get_closest_marker("beside")
+    if mark:
+        return environments.environment(request.param, mark.args[0], mark.args[1:])
+    return environments.environment(request.param)
+
+
+@pytest.fixture(params=["spawn", "watch"])
+def mode(request):
+    return request.param
+
+
+@pytest.fixture
+def project(ansible):
+    project = Project(ansible)
+    yield project
+    left = project.close()
+    assert not left, "processes outlived their run:\n" + "\n".join(left)
+
+
+@pytest.fixture
+def sshd(project):
+    server = Sshd(project)
+    yield server
+    server.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    report = yield
+    if report.failed and call.when == "call" and "project" in item.funcargs:
+        report.sections.append(("commands", item.funcargs["project"].transcript()))
+    return report
