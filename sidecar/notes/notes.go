@@ -1,0 +1,110 @@
+// Package notes reads what a guarded process says of itself in DIR/PID.notes, and its Python stacks.
+package notes
+
+import (
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// maxRead bounds what is read of one file. The newest lines are the ones that count.
+const maxRead = 1 << 20
+
+// Command is a child that the process started.
+type Command struct {
+	PID int
+	By  time.Time // it had started by then, so a later process with this pid is another
+}
+
+// Notes is the content of one file.
+type Notes struct {
+	Found     bool      // the file could be read, so the process reports its alarms
+	Commands  []Command // oldest first
+	Alarm     float64   // the Unix time of its latest alarm: 0 for none, +Inf if it repeats
+	Threads   []string  // watch mode: the controller's threads at the fork
+	Inherited []int     // watch mode: descriptors that came with the fork
+	Output    string    // everything that faulthandler wrote
+}
+
+// Path returns the name of pid's file.
+func Path(dir string, pid int) string { return filepath.Join(dir, strconv.Itoa(pid)+".notes") }
+
+// Read returns pid's notes, which are empty if it has none.
+func Read(dir string, pid int) Notes {
+	text, err := readFrom(Path(dir, pid), 0)
+	if err != nil {
+		return Notes{}
+	}
+	return Parse(text)
+}
+
+func readFrom(path string, offset int64) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close() //nolint:errcheck // nothing was written
+	info, err := file.Stat()
+	if err != nil {
+		return "", err
+	}
+	data, err := io.ReadAll(io.NewSectionReader(file, max(offset, info.Size()-maxRead), maxRead))
+	return string(data), err
+}
+
+// Parse reads a notes file. It skips a note that it does not understand.
+func Parse(text string) Notes {
+	notes := Notes{Found: true}
+	var output strings.Builder
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		switch key {
+		case "#command":
+			notes.addCommand(value)
+		case "#alarm":
+			var err error
+			if notes.Alarm, err = strconv.ParseFloat(value, 64); err != nil || math.IsNaN(notes.Alarm) {
+				notes.Alarm = math.Inf(1) // an alarm of unknown time must still prevent a proof
+			}
+		case "#thread":
+			notes.Threads = append(notes.Threads, value)
+		case "#inherited":
+			for word := range strings.FieldsSeq(value) {
+				if fd, err := strconv.Atoi(word); err == nil {
+					notes.Inherited = append(notes.Inherited, fd)
+				}
+			}
+		default:
+			output.WriteString(line)
+		}
+	}
+	notes.Output = output.String()
+	return notes
+}
+
+func (n *Notes) addCommand(value string) {
+	first, second, _ := strings.Cut(value, " ")
+	pid, pidErr := strconv.Atoi(first)
+	seconds, timeErr := strconv.ParseFloat(second, 64)
+	if pidErr == nil && timeErr == nil && pid > 1 {
+		n.Commands = append(n.Commands, Command{pid, time.UnixMicro(int64(seconds * 1e6))})
+	}
+}
+
+// AlarmPending reports whether an alarm is still to fire at now, or has only just fired.
+func (n Notes) AlarmPending(now time.Time) bool {
+	return n.Alarm > 0 && n.Alarm+1 > float64(now.UnixMicro())/1e6
+}
+
+// Crash returns faulthandler's account of a fatal signal, or "" if there was none.
+func (n Notes) Crash() string {
+	start := strings.LastIndex(n.Output, "Fatal Python error")
+	if start < 0 {
+		return ""
+	}
+	return ParseStacks(n.Output[start:]).String()
+}

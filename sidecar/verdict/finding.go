@@ -1,0 +1,52 @@
+// Package verdict holds the rules that turn wait graphs into findings. They are pure
+// functions of their snapshots, and serve the sidecar and diagnose alike.
+package verdict
+
+import "forkguard/sidecar/waitgraph"
+
+// Kind is the public name of a finding.
+type Kind string
+
+// The kinds. In a guarded run the supervisor finds the last two from events.
+const (
+	Deadlock        Kind = "deadlock"
+	LeakedLock      Kind = "leaked-lock"
+	LeakedPipe      Kind = "leaked-pipe"
+	ExitBlocked     Kind = "exit-blocked"
+	Prompt          Kind = "prompt"
+	CallbackBlocked Kind = "callback-blocked"
+	OutputBlocked   Kind = "output-blocked"
+	Waiting         Kind = "waiting"
+	WorkerStopped   Kind = "worker-stopped"
+	ResultLost      Kind = "result-lost"
+)
+
+// Certainty says whether the wait can still end by itself.
+type Certainty string
+
+// The certainties.
+const (
+	Proven    Certainty = "proven"
+	Suspected Certainty = "suspected"
+)
+
+// Finding explains one process's wait. Its texts name programs, pids and files, never
+// arguments or output, and hold no control characters but the newlines of Stacks.
+type Finding struct {
+	Kind      Kind      `json:"kind"`
+	Certainty Certainty `json:"certainty"`
+	PID       int       `json:"pid"`
+	Host      string    `json:"host,omitempty"`
+	// Cause follows "KIND: " to make a sentence, and has no full stop.
+	Cause string `json:"cause"`
+	// WaitsOn is a few words with no pid, the same for all hosts in the same state: "sleep, which sleeps".
+	WaitsOn  string            `json:"waits_on"`
+	Waits    []string          `json:"waits,omitempty"` // the chain of waits, from PID on
+	Evidence []string          `json:"evidence,omitempty"`
+	Stacks   string            `json:"stacks,omitempty"`
+	Plugin   string            `json:"plugin,omitempty"` // the file of the plugin at fault
+	Remedy   string            `json:"remedy,omitempty"` // whole sentences
+	Graph    waitgraph.Diagram `json:"graph"`
+	// Culprits are the processes whose end would let the run go on.
+	Culprits []int `json:"culprits,omitempty"`
+}
