@@ -42,7 +42,8 @@ def pytest_generate_tests(metafunc):
         fitting = [version for version in versions if release(since) <= release(version) <= release(until)]
         nearest = since if release(versions[-1]) < release(since) else until
         versions = list(mark.args) or fitting or [nearest]
-    if metafunc.definition.get_closest_marker("once"):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "once" in marks or ("thorough" in marks and metafunc.config.getoption("ansible") == "eras"):
         versions = versions[-1:]
     metafunc.parametrize("ansible", versions, indirect=True)
 

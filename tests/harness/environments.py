@@ -48,6 +48,9 @@ class Ansible:
     def since(self, version):
         return release(self.version) >= release(version)
 
+    def until(self, version):
+        return release(self.version) <= release(version)
+
 
 @contextlib.contextmanager
 def locked(name):
@@ -59,7 +62,7 @@ def locked(name):
 
 
 def build_binary():
-    command = ["go", "build", "-o", BINARY, "./cmd/forkguard"]
+    command = ["go", "build", "-trimpath", "-o", BINARY, "./cmd/forkguard"]
     with locked("binary"):
         subprocess.run(command, cwd=ROOT, env={**os.environ, "CGO_ENABLED": "0"}, check=True)
 
@@ -68,7 +71,11 @@ def interpreter(version):
     """A Python of that minor version: from PATH, pyenv, or else conda-forge."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     conda = CACHE / "python" / version
-    candidates = [shutil.which(f"python{version}"), *pyenv.glob(f"versions/{version}.*/bin/python"), conda / "bin/python"]
+    candidates = [
+        shutil.which(f"python{version}"),
+        *pyenv.glob(f"versions/{version}.*/bin/python"),
+        conda / "bin/python",
+    ]
     with locked(f"python-{version}"):
         for python in candidates:
             # A pyenv shim is on PATH even for a version that it will refuse to run.
@@ -77,7 +84,9 @@ def interpreter(version):
                     return Path(python)
         if not shutil.which("micromamba"):
             raise RuntimeError(f"no Python {version} on PATH or in pyenv: install it, or micromamba to fetch it")
-        subprocess.run(["micromamba", "create", "-qy", "-p", conda, "-c", "conda-forge", f"python={version}"], check=True)
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", conda, "-c", "conda-forge", f"python={version}"], check=True
+        )
         return conda / "bin/python"
 
 

@@ -8,13 +8,13 @@ import psutil
 MARKER = "CASE_TMP"
 
 
-def wait_for(condition, what="the condition", timeout=30):
+def wait_for(condition, what="the condition", timeout=30, interval=0.05):
     """Return condition's first true value. A callable `what` is asked only on failure."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
         if time.monotonic() > deadline:
             raise AssertionError(f"waited {timeout} s for {what() if callable(what) else what}")
-        time.sleep(0.05)
+        time.sleep(interval)
     return value
 
 
@@ -31,7 +31,9 @@ def started_from(scratch):
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error):
             # An ssh master writes its title over its environment.
-            if process.environ().get(MARKER) == str(scratch) or " ".join(process.cmdline()).startswith(f"ssh: {scratch}/"):
+            if process.environ().get(MARKER) == str(scratch) or " ".join(process.cmdline()).startswith(
+                f"ssh: {scratch}/"
+            ):
                 found.append(process)
     return found
 

@@ -129,6 +129,9 @@ class Project:
         files = sorted((self.dir / "state").rglob("*.jsonl"))
         return [[json.loads(line) for line in file.read_text().splitlines()] for file in files]
 
+    def recorded_tasks(self):
+        return [line["task"] for record in self.records() for line in record if "task" in line]
+
     def processes(self):
         return processes.started_from(self.dir)
 

@@ -1,0 +1,152 @@
+"""Runs each case folder and compares it with its expect.json; README.md describes the keys."""
+
+import contextlib
+import json
+import re
+import resource
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import is_alive, wait_for
+from harness.sshd import free_port
+
+HERE = Path(__file__).parent
+CASES = {
+    str(file.parent.relative_to(HERE)): json.loads(file.read_text()) for file in sorted(HERE.glob("*/*/expect.json"))
+}
+# For a busy machine, yet short of the 90 s after which some hangs end by themselves.
+SLACK = 50
+STEADY = 3
+
+
+def expectation(name, ansible, mode=None):
+    expect = CASES[name]
+    for versions, differences in expect.get("versions", {}).items():
+        first, last = versions.split("-")
+        if ansible.since(first) and ansible.until(last):
+            expect = {**expect, **differences}
+    return {**expect, **expect.get(mode, {})}
+
+
+@pytest.fixture
+def case(request, project):
+    name = request.param
+    shutil.copytree(HERE / name, project.dir, dirs_exist_ok=True)
+    if (project.dir / "env").exists():
+        project.env.update(line.split("=", 1) for line in (project.dir / "env").read_text().splitlines())
+    for pattern in CASES[name].get("may_outlive", []):
+        project.may_outlive(pattern)
+    if CASES[name].get("sshd"):
+        sshd = request.getfixturevalue("sshd")
+        if (project.dir / "relay.py").exists():
+            start_relay(project, sshd)
+    return name
+
+
+def start_relay(project, sshd):
+    port = free_port()
+    project.start(sys.executable, "relay.py", port, sshd.port, project.dir, guard=None)
+    wait_for((project.dir / "relay-ready").exists, "the relay")
+    sshd.config.write_text(f"Host victim\n  Port {port}\n{sshd.config.read_text()}")
+
+
+def check(project, case, mode):
+    expect = expectation(case, project.ansible, mode)
+
+    def limit():
+        if "nofile" in expect:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (expect["nofile"],) * 2)
+
+    began = time.monotonic()
+    run = project.start(mode=mode, preexec_fn=limit)
+    if expect["rc"] == "running":
+        for pattern in expect["output_matches"]:
+            run.wait_for_output(pattern, expect["within_s"] + SLACK)
+        # Nothing may fail afterwards either.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            run.process.wait(max(STEADY, began + expect["within_s"] - time.monotonic()))
+        assert run.rc is None
+    else:
+        run.wait(expect["within_s"] + SLACK)
+        assert run.rc in (expect["rc"] if isinstance(expect["rc"], list) else [expect["rc"]])
+
+    for host, counts in expect.get("recap", {}).items():
+        assert {key: run.recap[host][key] for key in counts} == counts, host
+    assert [pattern for pattern in expect.get("output_matches", []) if not re.search(pattern, run.output)] == []
+    assert [pattern for pattern in expect.get("output_lacks", []) if re.search(pattern, run.output)] == []
+    for pid_file in expect.get("alive_after_run", []):
+        assert is_alive(int((project.dir / pid_file).read_text()))
+
+
+@pytest.mark.parametrize("case", CASES, indirect=True)
+def test_default(project, case):
+    check(project, case, None)
+    if not CASES[case].get("may_watch"):
+        assert not any(task.get("watched") for task in project.recorded_tasks())
+
+
+@pytest.mark.parametrize("case", CASES, indirect=True)
+def test_watch(project, case):
+    check(project, case, "watch")
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("case", [name for name in CASES if not CASES[name].get("may_watch")], indirect=True)
+def test_spawn(project, case):
+    check(project, case, "spawn")
+
+
+def findings(project, run):
+    """What `diagnose` sees now; nothing once the run has ended."""
+    looked = project.forkguard("diagnose", "--json", run.pid)
+    if looked.rc == 2:
+        run.wait(5)
+        return []
+    return looked.json()["findings"]
+
+
+def start_unguarded(project):
+    run = project.start(guard=None)
+    run.wait_for_output(r"PLAY \[")
+    return run
+
+
+@pytest.mark.ansible(since="2.15")
+@pytest.mark.parametrize("case", [name for name in CASES if "diagnose" in CASES[name]], indirect=True)
+def test_diagnose_names_the_hang(project, case):
+    wanted = set(expectation(case, project.ansible)["diagnose"].split("|"))
+    run = start_unguarded(project)
+    unseen_at = time.monotonic()
+
+    def seen_steadily():
+        nonlocal unseen_at
+        assert run.rc is None, "the unguarded run does not hang"
+        kinds = {finding["kind"] for finding in findings(project, run)}
+        assert kinds <= wanted | {"waiting"}
+        if not kinds & wanted:
+            unseen_at = time.monotonic()
+        return time.monotonic() - unseen_at > STEADY
+
+    wait_for(seen_steadily, f"a finding of {wanted}", SLACK, interval=0.5)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("case", [name for name in CASES if name.startswith("healthy/")], indirect=True)
+def test_diagnose_finds_only_waiting_in_a_healthy_run(project, case):
+    run = start_unguarded(project)
+    # From outside, an orphan that will answer late looks like one that never will.
+    orphan = (
+        {("leaked-pipe", "suspected")} if case in ("healthy/local-waits", "healthy/orphan-keeps-streaming") else set()
+    )
+
+    def ended():
+        assert {(f["kind"], f["certainty"]) for f in findings(project, run) if f["kind"] != "waiting"} <= orphan
+        return run.rc is not None
+
+    wait_for(ended, "the run to end", CASES[case]["within_s"] + SLACK, interval=0.3)
+    assert run.rc == 0
