@@ -94,13 +94,14 @@ type Node struct {
 	PID   int    `json:"pid"`
 	Name  string `json:"name"`            // the program, never its command line
 	State string `json:"state,omitempty"` // what it is doing, in words
+	Stuck bool   `json:"stuck,omitempty"` // it can never go on
 }
 
 // Edge says that one process waits for another.
 type Edge struct {
-	From    int    `json:"from"`
-	To      int    `json:"to"`
-	Through string `json:"through"`
+	From  int    `json:"from"`
+	To    int    `json:"to"`
+	Label string `json:"label"` // reads between the two names
 }
 
 // End is the last line of a run that the sidecar saw out.
