@@ -1,0 +1,58 @@
+package plugin
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"github.com/shirou/gopsutil/v3/process"
+)
+
+// Run is a guarded run that is alive.
+type Run struct {
+	ControllerPID int
+	SidecarPID    int
+	UID           uint32
+	Dir           string
+}
+
+// Runs lists this user's runs, or everybody's for root, by controller pid. The
+// process table is the only registry, so there is none to go stale.
+func Runs() ([]Run, error) {
+	pids, err := process.Pids()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list processes: %w", err)
+	}
+	self := uint32(os.Geteuid())
+	var runs []Run
+	for _, pid := range pids {
+		candidate := process.Process{Pid: pid}
+		args, _ := candidate.CmdlineSlice() // it may have gone, or be hidden from us
+		run, ok := parseSidecarArgs(args)
+		if !ok {
+			continue
+		}
+		uids, err := candidate.Uids()
+		if err != nil || len(uids) == 0 {
+			continue
+		}
+		run.SidecarPID, run.UID = int(pid), uint32(uids[min(1, len(uids)-1)]) // effective, where known
+		if (self == 0 || run.UID == self) && len(sockets(run.Dir)) > 0 {
+			runs = append(runs, run)
+		}
+	}
+	slices.SortFunc(runs, func(a, b Run) int { return cmp.Compare(a.ControllerPID, b.ControllerPID) })
+	// A sidecar and its replacement overlap for a moment.
+	return slices.CompactFunc(runs, func(a, b Run) bool { return a.Dir == b.Dir }), nil
+}
+
+// parseSidecarArgs recognises the command line that the shim gives a sidecar.
+func parseSidecarArgs(args []string) (Run, bool) {
+	if len(args) < 6 || args[1] != "sidecar" || args[2] != "--dir" || args[4] != "--controller" {
+		return Run{}, false
+	}
+	controller, err := strconv.Atoi(args[5])
+	return Run{ControllerPID: controller, Dir: args[3]}, err == nil
+}

@@ -1,0 +1,157 @@
+// Package failure words the verdicts that the supervisor reaches from events:
+// what happened, to whom, the evidence and what to do.
+package failure
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"forkguard/plugin"
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/procs"
+	"forkguard/sidecar/verdict"
+)
+
+// The kinds that no rule of the wait graph gives.
+const (
+	KindWorkerDied  = "worker-died"
+	KindSpawnFailed = "spawn-failed"
+	KindDeadline    = "deadline"
+	KindOperator    = "operator"
+)
+
+func proven(kind string, pid int, cause, remedy string) *plugin.Verdict {
+	return &plugin.Verdict{
+		Kind: kind, Pid: int32(pid), Certainty: string(verdict.Proven),
+		Msg: kind + ": " + cause + ".", Remedy: remedy,
+	}
+}
+
+// Stopped is the verdict on a worker that stayed stopped.
+func Stopped(pid int, stoppedFor time.Duration) *plugin.Verdict {
+	v := proven(string(verdict.WorkerStopped), pid,
+		fmt.Sprintf("the worker (pid %d) was stopped by a signal and not continued for %s", pid, Duration(stoppedFor)),
+		"Find what sends it SIGSTOP, or what makes it use the terminal from the background.")
+	v.Evidence = []string{"The controller kept running, and no debugger was attached."}
+	return v
+}
+
+// ResultLost is the verdict on a result that could not cross to the controller.
+func ResultLost(pid int, exceptionType string) *plugin.Verdict {
+	cause := fmt.Sprintf("the result of the worker (pid %d) could not be pickled or loaded", pid)
+	if exceptionType != "" {
+		cause += " (" + procs.Printable(exceptionType) + ")"
+	}
+	return proven(string(verdict.ResultLost), pid, cause,
+		"The task itself may have done its work. Make its plugin return only plain data.")
+}
+
+// SpawnFailed is the verdict on a task for which no worker could be had.
+func SpawnFailed(why Shortage) *plugin.Verdict {
+	return proven(KindSpawnFailed, 0, "no worker could be started, because "+why.Cause, why.Remedy)
+}
+
+// Shortage says why workers cannot be started.
+type Shortage struct{ Cause, Remedy string }
+
+// ForkRefused explains the error of a fork, or of making a worker's socket.
+func ForkRefused(errno syscall.Errno) Shortage {
+	cause := fmt.Sprintf("the system refused (%s: %s)", unix.ErrnoName(errno), errno)
+	switch errno { //nolint:exhaustive // the rest get the general advice
+	case syscall.EAGAIN:
+		return Shortage{cause, "Raise the limit on processes (ulimit -u, or the cgroup's pids.max), or lower forks."}
+	case syscall.ENOMEM:
+		return Shortage{cause, "Lower forks or add memory."}
+	case syscall.EMFILE, syscall.ENFILE:
+		return Shortage{cause, moreFiles}
+	}
+	return Shortage{cause, "Check the limits that the run is under (ulimit -a)."}
+}
+
+const moreFiles = "Raise the limit on open files (ulimit -n), or lower forks."
+
+// FewDescriptors explains a pool that the controller's descriptors keep below forks.
+func FewDescriptors(capacity, forks int) Shortage {
+	return Shortage{fmt.Sprintf("the controller has descriptors for only %d of %d forks", capacity, forks), moreFiles}
+}
+
+// Stillborn explains a worker that ended before it reached the controller.
+func Stillborn(status *syscall.WaitStatus) Shortage {
+	return Shortage{
+		"a new worker " + Ending(status) + " before it reached the controller",
+		"Check the limits that the run is under (ulimit -a) and the system's log, or set FORKGUARD_MODE=watch.",
+	}
+}
+
+// Found is the verdict that a finding of the wait graph amounts to.
+func Found(finding verdict.Finding) *plugin.Verdict {
+	return &plugin.Verdict{
+		Kind: string(finding.Kind), Pid: int32(finding.PID), Certainty: string(finding.Certainty),
+		Msg: fmt.Sprintf("%s: %s.", finding.Kind, finding.Cause), Remedy: finding.Remedy,
+		Evidence: finding.Evidence, Waits: finding.Waits, Stack: finding.Stacks, Plugin: finding.Plugin,
+	}
+}
+
+// Deadline is the verdict on a task that outlasted the user's limit.
+func Deadline(limit time.Duration, waiting verdict.Finding) *plugin.Verdict {
+	v := cutShort(KindDeadline, "the task was still running at its deadline of "+Duration(limit), waiting)
+	v.Remedy = strings.TrimSpace(v.GetRemedy() + " If the task needs longer, raise forkguard_deadline for it.")
+	return v
+}
+
+// Operator is the verdict on a task that somebody failed by hand.
+func Operator(age time.Duration, waiting verdict.Finding) *plugin.Verdict {
+	return cutShort(KindOperator, "the task was failed on request after "+Duration(age), waiting)
+}
+
+func cutShort(kind, cause string, waiting verdict.Finding) *plugin.Verdict {
+	switch {
+	case waiting.Cause == "":
+	case waiting.Kind == verdict.Waiting:
+		cause += "; " + waiting.Cause
+	default:
+		cause += fmt.Sprintf("; %s (%s): %s", waiting.Kind, waiting.Certainty, waiting.Cause)
+	}
+	v := Found(waiting)
+	v.Kind, v.Certainty, v.Msg = kind, string(verdict.Proven), kind+": "+cause+"."
+	return v
+}
+
+// AddCommands says what became of the command that the task was running.
+func AddCommands(v *plugin.Verdict, outcome lifetime.Outcome, outOfReach bool) {
+	if len(outcome.Ended) == 0 {
+		return
+	}
+	switch {
+	case len(outcome.Survivors) > 0:
+		v.MayStillBeRunning = true
+		v.Evidence = append(v.Evidence, "Its command may still be running: "+title(outcome.Survivors[0])+" could not be ended.")
+	case outOfReach:
+		v.MayStillBeRunning = true
+		v.Evidence = append(v.Evidence, "Its command may still be running: "+title(outcome.Ended[0])+
+			" was ended, but the remote or privileged part is out of reach.")
+	default:
+		v.Evidence = append(v.Evidence, "Its command, "+title(outcome.Ended[0])+", was ended.")
+	}
+}
+
+func title(process procs.Status) string {
+	return fmt.Sprintf("%s (pid %d)", procs.Printable(process.Name), process.PID)
+}
+
+// Duration is as short as a person would say it.
+func Duration(d time.Duration) string {
+	switch {
+	case d < 10*time.Second:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", d.Seconds()), ".0") + " s"
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%d s", int(d.Seconds()))
+	case d < 2*time.Hour:
+		return fmt.Sprintf("%d min", int(d.Minutes()))
+	}
+	return fmt.Sprintf("%d h %d min", int(d.Hours()), int(d.Minutes())%60)
+}

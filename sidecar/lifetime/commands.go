@@ -1,0 +1,153 @@
+package lifetime
+
+import (
+	"slices"
+	"syscall"
+	"time"
+
+	"forkguard/sidecar/notes"
+	"forkguard/sidecar/procs"
+)
+
+// Together these keep the end of a run within two seconds.
+const (
+	termGrace = 600 * time.Millisecond
+	killGrace = 300 * time.Millisecond
+)
+
+// Job is a worker to end.
+type Job struct {
+	PID    int
+	Worker *Process // nil if it was already gone
+	Alone  bool     // leave its commands be
+}
+
+// Outcome is what End found and did.
+type Outcome struct {
+	Ended     []procs.Status // commands that were in flight, and their descendants
+	Survivors []procs.Status // those of them that refused the signals or outlasted them
+}
+
+// End kills workers and ends the commands that their notes in dir name. It goes by
+// pid, since a worker's process group also holds what was detached on purpose.
+// The controller is the measure of what counts as detached.
+func End(dir string, controller procs.Status, jobs ...Job) Outcome {
+	h := hunt{controller: controller, seen: map[procs.ID]bool{}}
+	var workers []*Process
+	for _, job := range jobs {
+		if job.Worker == nil || job.Worker.Over() {
+			continue
+		}
+		if !job.Alone {
+			// Children that it made without a note, as by os.system, lose their parent next.
+			h.addChildren(job.Worker.PID, controller.Session, job.PID)
+		}
+		// Not SIGTERM: from 2.19 a worker answers that by signalling its whole group.
+		_ = job.Worker.Signal(syscall.SIGKILL)
+		workers = append(workers, job.Worker)
+	}
+	awaitAll(workers, killGrace)
+
+	h.fresh = false
+	for _, job := range jobs {
+		if !job.Alone {
+			h.addNoted(notes.Read(dir, job.PID).Commands, job.PID)
+		}
+	}
+	return h.finish()
+}
+
+// hunt gathers the processes to end, parents first.
+type hunt struct {
+	controller procs.Status
+	table      procs.Table // read only when needed, since it takes in every process
+	fresh      bool
+	seen       map[procs.ID]bool
+	found      []*Process
+}
+
+func (h *hunt) addNoted(commands []notes.Command, worker int) {
+	for _, command := range commands {
+		process, err := Open(command.PID)
+		if err != nil {
+			continue
+		}
+		// A worker is in the controller's session, or leads its own.
+		if !process.StartedBy(command.By) || !h.add(process, h.controller.Session, worker) {
+			process.Close()
+		}
+	}
+}
+
+func (h *hunt) addChildren(parent int, sessions ...int) {
+	if !h.fresh {
+		_ = h.table.Refresh() // without it the noted commands are still ended
+		h.fresh = true
+	}
+	for _, child := range h.table.Children(parent) {
+		if process, err := Hold(child.ID); err == nil && !h.add(process, sessions...) {
+			process.Close()
+		}
+	}
+}
+
+// add takes a process and its descendants, unless it was detached on purpose.
+func (h *hunt) add(process *Process, sessions ...int) bool {
+	status := process.Opened
+	underNohup := status.Ignored.Has(syscall.SIGHUP) && !h.controller.Ignored.Has(syscall.SIGHUP)
+	if h.seen[status.ID] || status.State == procs.Zombie || underNohup || !slices.Contains(sessions, status.Session) {
+		return false
+	}
+	h.seen[status.ID] = true
+	h.found = append(h.found, process)
+	h.addDescendants(status)
+	return true
+}
+
+func (h *hunt) addDescendants(parent procs.Status) {
+	// The child of an ssh is the proxy of a ControlPersist master, or ends with it.
+	if parent.Name != "ssh" {
+		h.addChildren(parent.PID, parent.Session)
+	}
+}
+
+func (h *hunt) finish() (outcome Outcome) {
+	terminated := h.signal(syscall.SIGTERM)
+	h.signal(syscall.SIGCONT) // a stopped process would sit on its SIGTERM
+	awaitAll(terminated, termGrace)
+
+	h.fresh = false // a survivor may have started more
+	for _, process := range h.found {
+		if !process.Over() {
+			h.addDescendants(process.Opened)
+		}
+	}
+	awaitAll(h.signal(syscall.SIGKILL), killGrace)
+
+	for _, process := range h.found {
+		outcome.Ended = append(outcome.Ended, process.Opened)
+		if !process.Over() {
+			outcome.Survivors = append(outcome.Survivors, process.Opened)
+		}
+		process.Close()
+	}
+	return outcome
+}
+
+// signal returns the processes that did not refuse. Parents come first, so that
+// no shell goes on to its next line.
+func (h *hunt) signal(signal syscall.Signal) (reached []*Process) {
+	for _, process := range h.found {
+		if process.Signal(signal) == nil {
+			reached = append(reached, process)
+		}
+	}
+	return reached
+}
+
+func awaitAll(processes []*Process, grace time.Duration) {
+	deadline := time.Now().Add(grace)
+	for _, process := range processes {
+		process.Await(deadline)
+	}
+}

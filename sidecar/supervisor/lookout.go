@@ -1,0 +1,166 @@
+package supervisor
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"forkguard/plugin"
+	"forkguard/sidecar/failure"
+	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/notice"
+	"forkguard/sidecar/procs"
+)
+
+// theController stands for the host in a notice about no task.
+const theController = "controller"
+
+// lookout returns the step that has the run inspected, without the lock, and acts
+// on deadlines and findings.
+func (s *Supervisor) lookout() func() {
+	var board notice.Board
+	unblocked := false
+	return func() {
+		var controller inspect.Controller
+		var tasks, overdue []inspect.Task
+		paused := true
+		s.update(func() {
+			if paused = s.clock.Paused(); !paused {
+				controller, tasks, overdue = s.describeController(), s.describeTasks(), s.takeOverdue()
+			}
+		})
+		if paused {
+			return
+		}
+		if len(overdue) > 0 {
+			go s.enforceDeadlines(controller, overdue)
+		}
+		reports := s.inspector.Look(controller, tasks)
+		s.update(func() {
+			s.announce(&board, s.act(reports, &unblocked))
+		})
+	}
+}
+
+func (s *Supervisor) describeController() inspect.Controller {
+	controller := inspect.Controller{
+		PID: s.controller.PID, Exiting: s.exiting != nil, Threads: s.exiting.GetThreads(),
+		Idle: s.now() - s.lastEvent, NoticeAfter: seconds(s.hello.GetLimits().GetNoticeAfter()),
+	}
+	for _, thread := range slices.Concat(s.hello.GetOwnThreads(), s.exiting.GetOwnThreads()) {
+		controller.OwnThreads = append(controller.OwnThreads, int(thread))
+	}
+	return controller
+}
+
+func (t *task) running() bool { return t.worker != nil && !t.worker.gone && t.abandoned == nil }
+
+func (s *Supervisor) describeTasks() (tasks []inspect.Task) {
+	for _, t := range s.tasks {
+		if t.running() {
+			tasks = append(tasks, s.describe(t))
+		}
+	}
+	return tasks
+}
+
+func (s *Supervisor) describe(t *task) inspect.Task {
+	return inspect.Task{
+		ID: t.GetTask(), Host: t.GetHost(), PID: t.pid, Age: s.now() - t.since,
+		NoticeAfter: seconds(s.limits(t).GetNoticeAfter()), LeakGrace: seconds(s.limits(t).GetLeakGrace()),
+		Watched: t.GetWatched(), Answered: t.answered(),
+	}
+}
+
+func (s *Supervisor) deadline(t *task) time.Duration { return seconds(s.limits(t).GetDeadline()) }
+
+func (s *Supervisor) takeOverdue() (overdue []inspect.Task) {
+	for _, t := range s.tasks {
+		if limit := s.deadline(t); limit > 0 && t.running() && t.open() && s.now()-t.since >= limit {
+			t.condemned = true
+			overdue = append(overdue, s.describe(t))
+		}
+	}
+	return overdue
+}
+
+func (s *Supervisor) enforceDeadlines(controller inspect.Controller, overdue []inspect.Task) {
+	findings := s.inspector.ExplainWithStacks(controller, overdue)
+	s.update(func() {
+		for i, finding := range findings {
+			if t := s.tasks[overdue[i].ID]; t != nil {
+				s.condemn(t, &sentence{failure.Deadline(s.deadline(t), finding), finding.Graph})
+			}
+		}
+	})
+}
+
+// act carries out the reports' actions, and returns those that ask for a notice.
+func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []inspect.Report) {
+	for _, report := range reports {
+		t := s.tasks[report.Task]
+		if !report.Controller && (t == nil || !t.open()) {
+			continue
+		}
+		switch report.Action {
+		case inspect.None:
+		case inspect.Notice:
+			standing = append(standing, report)
+		case inspect.FailTask:
+			s.condemn(t, &sentence{failure.Found(report.Finding), report.Graph})
+		case inspect.EndWorker:
+			s.say(report, t) // no failed result will tell of it
+			s.condemn(t, &sentence{failure.Found(report.Finding), report.Graph})
+		case inspect.Unblock:
+			if !*unblocked {
+				*unblocked = true
+				s.say(report)
+				s.orders.put(&plugin.Order{What: &plugin.Order_Unblock{Unblock: &plugin.Unblock{}}})
+			}
+		}
+	}
+	return standing
+}
+
+func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report) {
+	now := s.now()
+	standing := make([]notice.Standing, len(reports))
+	for i, report := range reports {
+		standing[i] = notice.Standing{State: fmt.Sprint(report.Controller, report.Kind, report.WaitsOn), Age: now - s.lastEvent}
+		if !report.Controller {
+			t := s.tasks[report.Task]
+			standing[i].State += "\n" + t.GetName()
+			standing[i].Age = now - t.since
+		}
+	}
+	for _, group := range board.Due(now, standing) {
+		var tasks []*task
+		for _, i := range group {
+			if !reports[i].Controller {
+				tasks = append(tasks, s.tasks[reports[i].Task])
+			}
+		}
+		s.say(reports[group[0]], tasks...)
+	}
+}
+
+// say gives one notice for tasks in the same state; the report is of the first.
+func (s *Supervisor) say(report inspect.Report, tasks ...*task) {
+	subject, text := theController, report.Cause+"."
+	if len(tasks) > 0 {
+		hosts := make([]string, len(tasks))
+		for i, t := range tasks {
+			hosts[i] = procs.Printable(t.GetHost())
+		}
+		where := ""
+		if len(tasks) > 1 {
+			where = " on " + hosts[0]
+		}
+		subject = notice.Hosts(hosts)
+		text = fmt.Sprintf(`%s into "%s"%s, %s`,
+			failure.Duration(s.now()-tasks[0].since), procs.Printable(tasks[0].GetName()), where, text)
+	}
+	s.notices.Say(string(report.Kind), subject, strings.TrimSpace(text+" "+report.Remedy))
+	s.record.Add(incident(false, &sentence{failure.Found(report.Finding), report.Graph}, tasks...))
+}

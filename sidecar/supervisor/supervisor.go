@@ -1,0 +1,135 @@
+// Package supervisor is the sidecar's core. It keeps the picture of one run from
+// the shim's events, the template's lines and process exits, and acts on it.
+package supervisor
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"forkguard/plugin"
+	"forkguard/sidecar/clock"
+	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/notice"
+	"forkguard/sidecar/oom"
+	"forkguard/sidecar/record"
+	"forkguard/sidecar/template"
+)
+
+// Config is what the shim starts a sidecar with.
+type Config struct {
+	Dir        string
+	Controller int
+	Template   []string // none in watch mode
+	Env        []string // the template's
+	Stderr     io.Writer
+}
+
+// Supervisor serves one controller process, across all its plays.
+type Supervisor struct {
+	plugin.UnimplementedSupervisorServer
+
+	dir        string
+	controller *lifetime.Process
+	template   *template.Template // nil in watch mode
+	notices    *notice.Writer
+	inspector  *inspect.Inspector
+	orders     *outbox
+	meter      meter
+	endings    sync.WaitGroup // workers and commands that are being ended
+	ended      chan ending    // holds the first reason to stop
+
+	mu           sync.Mutex // guards the rest; nothing waits while holding it
+	over         bool       // from then on the picture belongs to Wait
+	attached     bool
+	clock        *clock.Clock
+	oom          *oom.Counter
+	hello        *plugin.Hello // nil until the shim has spoken
+	helloAt      float64
+	record       *record.Writer // set with hello
+	play         *plugin.PlayStarted
+	exiting      *plugin.Exiting
+	lastEvent    time.Duration
+	latestTask   string
+	outcomes     map[string]uint32
+	said         map[string]bool // notices that are given once
+	tasks        map[uint32]*task
+	workers      map[int]*worker
+	pool         poolState
+	templateLost bool
+}
+
+// Start takes hold of the controller and starts the template, which inherits this
+// process's session and signal dispositions as they are now.
+func Start(config Config) (*Supervisor, error) {
+	if err := checkDir(config.Dir); err != nil {
+		return nil, err
+	}
+	controller, err := lifetime.Open(config.Controller)
+	if err != nil {
+		return nil, fmt.Errorf("cannot watch the controller (pid %d): %w; "+
+			"check that /proc is mounted and belongs to this PID namespace", config.Controller, err)
+	}
+	s := &Supervisor{
+		dir: config.Dir, controller: controller,
+		orders: newOutbox(), ended: make(chan ending, 1), clock: clock.New(time.Now()),
+		outcomes: map[string]uint32{}, said: map[string]bool{},
+		tasks: map[uint32]*task{}, workers: map[int]*worker{},
+	}
+	if len(config.Template) > 0 {
+		if s.template, err = template.Start(config.Template, config.Env); err != nil {
+			return nil, fmt.Errorf("cannot start the template: %w; "+
+				"check the limit on processes (ulimit -u), or set FORKGUARD_MODE=watch", err)
+		}
+	}
+	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), inspect.New(config.Dir), oom.Find(os.DirFS("/"))
+	if s.template != nil {
+		go s.template.Listen(templateNews{s})
+	}
+	controller.OnExit(func() { s.stop(controllerGone) })
+	go s.every(tickInterval, s.ticker())
+	return s, nil
+}
+
+// update changes the picture, unless the run is over, and then fits the pool to it.
+func (s *Supervisor) update(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.over {
+		change()
+		s.balance()
+	}
+}
+
+// after runs an update later.
+func (s *Supervisor) after(delay time.Duration, change func()) {
+	time.AfterFunc(delay, func() { s.update(change) })
+}
+
+// every calls step, without the lock, until the run is over.
+func (s *Supervisor) every(interval time.Duration, step func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for range ticker.C {
+		s.mu.Lock()
+		over := s.over
+		s.mu.Unlock()
+		if over {
+			return
+		}
+		step()
+	}
+}
+
+// now is the run's own time, which leaves out Ctrl-Z and sleep.
+func (s *Supervisor) now() time.Duration { return s.clock.Read(time.Now()) }
+
+func unixNow() float64 { return float64(time.Now().UnixMicro()) / 1e6 }
+
+func seconds(count float64) time.Duration {
+	const century = 100 * 365 * 24 * 3600 // a Duration overflows at three
+	return time.Duration(min(count, century) * float64(time.Second))
+}

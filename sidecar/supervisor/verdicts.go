@@ -1,0 +1,138 @@
+package supervisor
+
+import (
+	"cmp"
+	"syscall"
+	"time"
+
+	"forkguard/plugin"
+	"forkguard/sidecar/failure"
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/notes"
+	"forkguard/sidecar/waitgraph"
+)
+
+// exitPatience is how long a worker whose socket has closed may take to end.
+const exitPatience = time.Second
+
+// sentence is the verdict that a condemned task gets if the shim abandons it.
+type sentence struct {
+	*plugin.Verdict
+	graph waitgraph.Diagram
+}
+
+// condemn proposes to fail a task. Nothing is signalled until the shim agrees,
+// since the result may be on its way.
+func (s *Supervisor) condemn(t *task, why *sentence) {
+	if s.tasks[t.GetTask()] != t || t.sentence != nil || t.abandoned != nil {
+		return
+	}
+	t.condemned, t.sentence = true, why
+	s.orders.put(&plugin.Order{What: &plugin.Order_Condemn{Condemn: &plugin.Condemn{Task: t.GetTask()}}})
+}
+
+func (s *Supervisor) abandon(abandoned *plugin.TaskAbandoned, at float64) {
+	t := s.tasks[abandoned.GetTask()]
+	if t == nil { // the shim waits for a verdict all the same
+		t = &task{TaskQueued: &plugin.TaskQueued{Task: abandoned.GetTask()}, queuedAt: at, since: s.now()}
+		s.tasks[t.GetTask()] = t
+	}
+	if t.abandoned != nil {
+		return
+	}
+	t.abandoned = abandoned
+	w := t.worker
+	if w == nil {
+		s.conclude(t)
+		return
+	}
+	w.phase = leaving
+	s.hold(w, t.startedAt)
+	if abandoned.WaitStatus != nil {
+		status := syscall.WaitStatus(abandoned.GetWaitStatus())
+		w.status = &status
+		s.exited(w)
+	}
+	if abandoned.GetCause() != plugin.TaskAbandoned_EXITED || w.settled || w.status != nil {
+		s.conclude(t)
+		return
+	}
+	// The socket closes a moment before the process ends and its status is known.
+	go func(process *lifetime.Process) {
+		if process != nil && process.Await(time.Now().Add(exitPatience)) {
+			s.update(func() { s.exited(w) })
+		} else {
+			s.update(func() {
+				if !w.gone {
+					s.conclude(t)
+				}
+			})
+		}
+	}(w.process)
+}
+
+// conclude ends an abandoned task's worker and command, and then gives the verdict.
+func (s *Supervisor) conclude(t *task) {
+	if t.concluding {
+		return
+	}
+	t.concluding = true
+	why := s.judge(t)
+	s.endWork(t, func(outcome lifetime.Outcome) {
+		v := why.Verdict
+		v.Task = t.GetTask()
+		failure.AddCommands(v, outcome, t.GetOutOfReach())
+		s.orders.put(&plugin.Order{What: &plugin.Order_Verdict{Verdict: v}})
+		if t.answered() {
+			s.finish(t, unixNow(), nil)
+			return
+		}
+		s.record.Add(incident(true, why, t))
+		s.finish(t, unixNow(), v)
+	})
+}
+
+// cancel ends the work of a task that the controller no longer wants.
+func (s *Supervisor) cancel(t *task, at float64) {
+	t.abandoned, t.concluding, t.worker.phase = &plugin.TaskAbandoned{}, true, leaving
+	s.hold(t.worker, t.startedAt)
+	s.endWork(t, func(lifetime.Outcome) { s.finish(t, at, nil) })
+}
+
+// endWork ends a task's worker and command without the lock, and then calls done with it.
+func (s *Supervisor) endWork(t *task, done func(lifetime.Outcome)) {
+	w := t.worker
+	if w == nil {
+		done(lifetime.Outcome{})
+		return
+	}
+	job := lifetime.Job{PID: w.pid, Worker: w.process, Alone: t.answered()}
+	s.endings.Go(func() {
+		outcome := lifetime.End(s.dir, s.controller.Opened, job)
+		s.update(func() {
+			done(outcome)
+			s.dismiss(w)
+		})
+	})
+}
+
+func (s *Supervisor) judge(t *task) *sentence {
+	switch cause := t.abandoned.GetCause(); {
+	case cause == plugin.TaskAbandoned_CONDEMNED && t.sentence != nil:
+		return t.sentence
+	case cause == plugin.TaskAbandoned_RESULT_LOST:
+		return &sentence{Verdict: failure.ResultLost(t.pid, t.abandoned.GetExceptionType())}
+	case cause == plugin.TaskAbandoned_FORK_FAILED:
+		return &sentence{Verdict: failure.SpawnFailed(failure.ForkRefused(syscall.Errno(t.abandoned.GetErrno())))}
+	case cause == plugin.TaskAbandoned_CONDEMNED:
+		return &sentence{Verdict: failure.Inherited(t.pid)}
+	}
+	death := failure.Death{PID: t.pid, Age: s.now() - t.since, ExceptionType: t.abandoned.GetExceptionType()}
+	if w := t.worker; w != nil {
+		death.Status, death.LivedOn = w.status, !w.gone && w.process != nil
+		death.Age = max(cmp.Or(w.goneAt, s.now())-t.since, 0)
+		death.Stack = notes.Read(s.dir, w.pid).Crash()
+		death.OutOfMemory = s.oom.Poll(time.Now())
+	}
+	return &sentence{Verdict: failure.Died(death)}
+}

@@ -1,0 +1,152 @@
+// Package template starts the single-threaded Python process that forks workers,
+// and speaks its line protocol.
+package template
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"forkguard/sidecar/lifetime"
+)
+
+const (
+	outputKept = 4096
+	// lastWords bounds the wait for a lost template's status and output, whose
+	// pipe its workers may hold.
+	lastWords = 200 * time.Millisecond
+)
+
+// Listener hears from the template, in order, on one goroutine.
+type Listener interface {
+	Forked(pid int)
+	ForkFailed(errno syscall.Errno)
+	Reaped(pid int, status syscall.WaitStatus)
+	// Lost comes last. The output is empty if the template had become ready.
+	Lost(status *syscall.WaitStatus, output string)
+}
+
+// Template is the running template.
+type Template struct {
+	*lifetime.Process
+	socket, stderr *os.File
+}
+
+// Start runs the command in this process's session and group, with its limits
+// and umask.
+func Start(command, env []string) (*Template, error) {
+	path, err := exec.LookPath(command[0])
+	if err != nil {
+		return nil, err
+	}
+	null, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer null.Close() //nolint:errcheck // the child has its own copy
+	socket, childSocket, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer childSocket.Close() //nolint:errcheck // likewise
+	stderr, childStderr, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childStderr.Close() //nolint:errcheck // likewise
+
+	// Not os/exec, whose Wait would hold a thread for the whole run.
+	files := []uintptr{null.Fd(), null.Fd(), childStderr.Fd(), childSocket.Fd()}
+	pid, err := syscall.ForkExec(path, command, &syscall.ProcAttr{Env: env, Files: files})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	process, err := lifetime.Open(pid)
+	if err != nil {
+		return nil, err
+	}
+	return &Template{Process: process, socket: socket, stderr: stderr}, nil
+}
+
+func socketPair() (ours, theirs *os.File, err error) {
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	_ = syscall.SetNonblock(fds[0], true) // so that NewFile registers it with the poller
+	return os.NewFile(uintptr(fds[0]), "template"), os.NewFile(uintptr(fds[1]), "template"), nil
+}
+
+// Fork orders workers, and never blocks. A failure shows as the template's loss.
+func (t *Template) Fork(count int) {
+	go func() { _, _ = t.socket.WriteString(strings.Repeat("fork\n", count)) }()
+}
+
+// Kill ends the template; its workers go on.
+func (t *Template) Kill() { _ = t.Signal(syscall.SIGKILL) }
+
+// Listen reports to the listener until the template is lost.
+func (t *Template) Listen(listener Listener) {
+	output := make(chan string, 1)
+	go func() { output <- tail(t.stderr) }()
+	// A worker that has just been forked still holds the socket.
+	t.OnExit(func() { _ = t.socket.SetReadDeadline(time.Now().Add(lastWords)) })
+
+	ready := false
+	for lines := bufio.NewScanner(t.socket); lines.Scan(); {
+		var word string
+		var first, second int
+		switch n, _ := fmt.Sscan(lines.Text(), &word, &first, &second); {
+		case word == "ready":
+			ready = true
+		case word == "forked" && n == 2:
+			listener.Forked(first)
+		case word == "failed" && n == 2:
+			listener.ForkFailed(syscall.Errno(first))
+		case word == "exited" && n == 3:
+			listener.Reaped(first, syscall.WaitStatus(second))
+		}
+	}
+
+	status := t.Reap(lastWords)
+	if ready {
+		listener.Lost(status, "")
+		return
+	}
+	_ = t.stderr.SetReadDeadline(time.Now().Add(lastWords))
+	listener.Lost(status, <-output)
+}
+
+// Reap gives the template some time to end, kills it otherwise, and returns its
+// status if that can be had.
+func (t *Template) Reap(patience time.Duration) *syscall.WaitStatus {
+	if !t.Await(time.Now().Add(patience)) {
+		t.Kill()
+		t.Await(time.Now().Add(lastWords))
+	}
+	var status syscall.WaitStatus
+	if pid, _ := syscall.Wait4(t.PID, &status, syscall.WNOHANG, nil); pid != t.PID {
+		return nil
+	}
+	return &status
+}
+
+func tail(stream io.Reader) string {
+	var kept []byte
+	chunk := make([]byte, outputKept)
+	for {
+		n, err := stream.Read(chunk)
+		kept = append(kept, chunk[:n]...)
+		kept = kept[max(len(kept)-outputKept, 0):]
+		if err != nil {
+			return strings.ToValidUTF8(string(kept), "?")
+		}
+	}
+}
