@@ -3,7 +3,6 @@ package install
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,7 +17,8 @@ type Shim struct {
 	SitePackages string // holds forkguard and ansible_collections
 }
 
-// Find locates the shim from this binary's own place.
+// Find locates the shim from this binary, which is SITE/forkguard/bin/forkguard.
+// The forkguard on PATH is a launcher that execs it.
 func Find() (Shim, error) {
 	binary, err := os.Executable()
 	if err == nil {
@@ -27,28 +27,12 @@ func Find() (Shim, error) {
 	if err != nil {
 		return Shim{}, fmt.Errorf("cannot tell where this binary is: %w", err)
 	}
-	return Beside(binary)
-}
-
-// Beside locates the shim of the binary at a path: either inside the package, as
-// SITE/forkguard/bin/forkguard, or the copy that pip puts at PREFIX/bin/forkguard.
-func Beside(binary string) (Shim, error) {
-	prefix := filepath.Dir(filepath.Dir(binary))
-	candidates := []string{filepath.Dir(prefix)}
-	for _, pattern := range []string{"lib*/python*/site-packages", "lib*/python*/dist-packages", "lib/python"} {
-		matches, _ := fs.Glob(os.DirFS(prefix), pattern) // the prefix itself is no pattern
-		for _, match := range matches {
-			candidates = append(candidates, filepath.Join(prefix, match))
-		}
+	shim := Shim{SitePackages: filepath.Dir(filepath.Dir(filepath.Dir(binary)))}
+	if _, err := os.Stat(filepath.Join(shim.HookDir(), "sitecustomize.py")); err != nil {
+		return Shim{}, fmt.Errorf("the forkguard Python package is not installed beside %s; "+
+			"install forkguard with pip and use the command that comes with it", binary)
 	}
-	for _, site := range candidates {
-		shim := Shim{SitePackages: site}
-		if _, err := os.Stat(filepath.Join(shim.HookDir(), "sitecustomize.py")); err == nil {
-			return shim, nil
-		}
-	}
-	return Shim{}, fmt.Errorf("the forkguard Python package is not installed beside %s; "+
-		"install forkguard with pip and use the command that comes with it", binary)
+	return shim, nil
 }
 
 // HookDir guards every Ansible controller that has it on PYTHONPATH.
