@@ -38,8 +38,11 @@ func Dir() (string, error) {
 		}
 		state = filepath.Join(home, ".local", "state")
 	}
-	return filepath.Join(state, "forkguard", "runs"), nil
+	return DirIn(state), nil
 }
+
+// DirIn is where records are kept under a state directory.
+func DirIn(state string) string { return filepath.Join(state, "forkguard", "runs") }
 
 // Stored is a record on disk.
 type Stored struct {
