@@ -25,6 +25,7 @@ type Notes struct {
 	Found     bool      // the file could be read, so the process reports its alarms
 	Commands  []Command // oldest first
 	Alarm     float64   // the Unix time of its latest alarm: 0 for none, +Inf if it repeats
+	Alarmed   bool      // it has noted some alarm, if only a cancelled one
 	Threads   []string  // watch mode: the controller's threads at the fork
 	Inherited []int     // watch mode: descriptors that came with the fork
 	Output    string    // everything that faulthandler wrote
@@ -66,6 +67,7 @@ func Parse(text string) Notes {
 		case "#command":
 			notes.addCommand(value)
 		case "#alarm":
+			notes.Alarmed = true
 			var err error
 			if notes.Alarm, err = strconv.ParseFloat(value, 64); err != nil || math.IsNaN(notes.Alarm) {
 				notes.Alarm = math.Inf(1) // an alarm of unknown time must still prevent a proof

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"forkguard/sidecar/procs"
 )
@@ -26,17 +27,22 @@ type Stack struct {
 type Stacks []Stack
 
 var (
-	threadLine = regexp.MustCompile(`^(?:Current thread|Thread|Stack) ?(.*?) ?\(most recent call first\):`)
-	frameLine  = regexp.MustCompile(`^  File "(.*)", line (\d+|\?\?\?) in (.*)`)
+	threadLine = pattern(`^(?:Current thread|Thread|Stack) ?(.*?) ?\(most recent call first\):`)
+	frameLine  = pattern(`^  File "(.*)", line (\d+|\?\?\?) in (.*)`)
 )
+
+// pattern puts off compiling, which every start of the binary would pay for.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
 
 // ParseStacks reads faulthandler's output.
 func ParseStacks(text string) Stacks {
 	var stacks Stacks
 	for line := range strings.Lines(text) {
-		if match := threadLine.FindStringSubmatch(line); match != nil {
+		if match := threadLine().FindStringSubmatch(line); match != nil {
 			stacks = append(stacks, Stack{Thread: match[1]})
-		} else if match := frameLine.FindStringSubmatch(line); match != nil && len(stacks) > 0 {
+		} else if match := frameLine().FindStringSubmatch(line); match != nil && len(stacks) > 0 {
 			number, _ := strconv.Atoi(match[2])
 			last := &stacks[len(stacks)-1]
 			last.Frames = append(last.Frames, Frame{match[1], number, match[3]})

@@ -29,6 +29,21 @@ const (
 	Zombie          State = "zombie"
 )
 
+// StateOf reads the letter that Linux gives a state.
+func StateOf(letter string) State {
+	switch letter {
+	case "S", "I":
+		return Sleeping
+	case "D":
+		return Uninterruptible
+	case "T", "t":
+		return Stopped
+	case "Z", "X":
+		return Zombie
+	}
+	return Running
+}
+
 // Signals is a set of signals.
 type Signals uint64
 
@@ -60,6 +75,8 @@ type Status struct {
 	CPU      time.Duration `json:"cpu"`              // its own and that of the children it has reaped
 	Memory   uint64        `json:"memory"`           // resident bytes
 	Reaped   uint64        `json:"reaped,omitempty"` // grows whenever it reaps a child
+	threads  int
+	switches uint64 // of the main thread
 }
 
 // Identify returns the identity of the process that has pid now.

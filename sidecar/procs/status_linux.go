@@ -70,7 +70,7 @@ func Read(pid int) (Status, error) {
 	}
 	status := parseStatus(text)
 	status.ID = ID{pid, stat.Starttime}
-	status.Name, status.State = stat.Comm, stateOf(stat.State)
+	status.Name, status.threads = stat.Comm, stat.NumThreads
 	if status.State == Zombie && stat.NumThreads > 1 {
 		status.State = Sleeping // only its first thread has ended
 	}
@@ -92,29 +92,28 @@ func (id ID) Started() time.Time {
 
 // parseStatus reads the lines of /proc/PID/status that procfs leaves out.
 func parseStatus(text string) Status {
-	status := Status{
-		Traced:  number(field(text, "TracerPid"), 10) != 0,
-		Ignored: Signals(number(field(text, "SigIgn"), 16)),
-		Caught:  Signals(number(field(text, "SigCgt"), 16)),
-	}
-	if users := strings.Fields(field(text, "Uid")); len(users) > 1 {
-		status.User = int(number(users[1], 10))
+	var status Status
+	for line := range strings.Lines(text) {
+		name, value, _ := strings.Cut(line, ":")
+		switch value = strings.TrimSpace(value); name {
+		case "State":
+			letter, _, _ := strings.Cut(value, " ")
+			status.State = StateOf(letter)
+		case "TracerPid":
+			status.Traced = value != "0"
+		case "SigIgn":
+			status.Ignored = Signals(number(value, 16))
+		case "SigCgt":
+			status.Caught = Signals(number(value, 16))
+		case "Uid":
+			if users := strings.Fields(value); len(users) > 1 {
+				status.User = int(number(users[1], 10))
+			}
+		case "voluntary_ctxt_switches", "nonvoluntary_ctxt_switches":
+			status.switches += number(value, 10)
+		}
 	}
 	return status
-}
-
-func stateOf(letter string) State {
-	switch letter {
-	case "S", "I":
-		return Sleeping
-	case "D":
-		return Uninterruptible
-	case "T", "t":
-		return Stopped
-	case "Z", "X":
-		return Zombie
-	}
-	return Running
 }
 
 // field returns the value on the first "key: value" line of text.

@@ -1,0 +1,176 @@
+package inspect
+
+import (
+	"math"
+	"os"
+	"slices"
+	"time"
+
+	"forkguard/sidecar/notes"
+	"forkguard/sidecar/procs"
+	"forkguard/sidecar/verdict"
+	"forkguard/sidecar/waitgraph"
+)
+
+// survey is one snapshot in the making, shared by all the tasks that are due.
+type survey struct {
+	*procs.Collector
+	dir        string
+	controller procs.ID
+	workers    map[int]*watch
+	members    map[int]waitgraph.Member
+	alarms     map[int]time.Duration // how long until a member's alarm is past
+}
+
+func (in *Inspector) newSurvey(controller Controller) *survey {
+	table := in.freshTable()
+	if table == nil {
+		return nil
+	}
+	entry, _ := table.Entry(controller.PID)
+	s := &survey{
+		Collector: procs.NewCollector(table), dir: in.dir, controller: entry.ID,
+		workers: map[int]*watch{}, alarms: map[int]time.Duration{},
+		members: map[int]waitgraph.Member{
+			os.Getpid():    {Role: waitgraph.Sidecar},
+			controller.PID: {Role: waitgraph.Controller, Guarded: true, Aside: controller.OwnThreads, Busy: !controller.Exiting},
+		},
+	}
+	for _, w := range in.watches {
+		s.enrol(w)
+	}
+	return s
+}
+
+func (s *survey) enrol(w *watch) {
+	s.workers[w.PID] = w
+	s.members[w.PID] = waitgraph.Member{Role: waitgraph.Worker}
+}
+
+// examine rules on each watch, going no further than it takes to clear it: first its own
+// processes' threads, then their descriptors, and last the whole machine's.
+func (s *survey) examine(watches []*watch) {
+	for _, w := range watches {
+		s.enrol(w)
+		s.AddTree(w.PID)
+	}
+	watches = s.narrow(watches)
+	if len(watches) == 0 {
+		return
+	}
+	for _, w := range watches {
+		pids := s.TreePIDs(w.PID)
+		for _, holder := range w.holders {
+			pids = append(pids, s.AddHolder(holder, s.controller)...)
+		}
+		s.Search(pids)
+	}
+	judge := s.judge(nil)
+	var wide []int
+	for _, w := range watches {
+		if v := judge.Now.Vertices[w.PID]; v != nil && (v.Stuck || w.expiring() || s.lacksHolder(judge.Now, v)) {
+			wide = append(wide, s.TreePIDs(w.PID)...)
+		}
+	}
+	if len(wide) > 0 {
+		s.SearchMachine(wide, s.controller)
+		judge = s.judge(nil)
+	}
+	judges := map[*procs.Snapshot]*verdict.Judge{nil: judge}
+	for _, w := range watches {
+		if judges[w.stuckIn] == nil {
+			judges[w.stuckIn] = s.judge(w.stuckIn)
+		}
+		s.rule(w, judges[w.stuckIn])
+	}
+}
+
+// narrow clears the watches that are plainly alive and owe no description, and returns the rest.
+func (s *survey) narrow(watches []*watch) []*watch {
+	graph := waitgraph.Build(&s.Snapshot, s.members)
+	return slices.DeleteFunc(slices.Clone(watches), func(w *watch) bool {
+		worker := graph.Vertices[w.PID]
+		if worker == nil || w.process.PID != 0 && w.process != worker.ID {
+			w.ruling, w.action, w.leak = verdict.Gone(w.PID), None, nil
+			w.rest(nil)
+			return true
+		}
+		w.process = worker.ID
+		if w.asked || w.noticeDue() || w.leak != nil || s.suspicious(graph, w.PID) {
+			return false
+		}
+		w.action, w.stuckIn, w.holders = None, nil, nil
+		w.rest(s.signsOfLife(w.PID))
+		return true
+	})
+}
+
+func (s *survey) suspicious(graph *waitgraph.Graph, worker int) bool {
+	return len(s.signsOfLife(worker)) == 0 || slices.ContainsFunc(s.Tree(worker), func(p *procs.Process) bool {
+		return graph.Vertices[p.PID] != nil && verdict.MayReadLeak(graph, graph.Vertices[p.PID])
+	})
+}
+
+// lacksHolder reports whether some wait of the task, that may matter, leads to nobody yet.
+func (s *survey) lacksHolder(graph *waitgraph.Graph, worker *waitgraph.Vertex) bool {
+	suspicious := s.suspicious(graph, worker.PID)
+	return slices.ContainsFunc(s.Tree(worker.PID), func(p *procs.Process) bool {
+		v := graph.Vertices[p.PID]
+		if v == nil || len(v.Leads) == 0 {
+			return false
+		}
+		wait := v.Leads[0].Wait
+		return (suspicious || wait.Call == procs.Flock || wait.Call == procs.RecordLock) && slices.ContainsFunc(wait.Files, func(f procs.File) bool {
+			return f.HasHolders(wait.Call) && !slices.ContainsFunc(v.Links, func(l waitgraph.Link) bool { return l.File == f })
+		})
+	})
+}
+
+// judge reads the members' notes, which must come after the snapshot: an alarm is noted before the wait that it ends.
+func (s *survey) judge(before *procs.Snapshot) *verdict.Judge {
+	for pid, member := range s.members {
+		if _, read := s.alarms[pid]; read || s.Processes[pid] == nil || member.Role == waitgraph.Sidecar {
+			continue
+		}
+		said, now := notes.Read(s.dir, pid), time.Now()
+		if w := s.workers[pid]; w != nil {
+			// An alarm runs on the monotonic clock, which a suspend or a step of the wall clock leaves behind.
+			if steady := w.since.Add(now.Sub(w.since)); steady.UnixNano() < now.UnixNano() {
+				now = steady
+			}
+		}
+		member.Guarded = member.Guarded || said.Found
+		member.AlarmPending, member.Alarmed = said.AlarmPending(now), said.Alarmed
+		member.Inherited, member.ForkThreads = said.Inherited, said.Threads
+		s.members[pid], s.alarms[pid] = member, longestPause
+		if member.AlarmPending {
+			s.alarms[pid] = time.Duration(math.Min(said.Alarm+1-float64(now.UnixMilli())/1e3, longestPause.Seconds()) * float64(time.Second))
+		}
+	}
+	return verdict.NewJudge(before, &s.Snapshot, s.members)
+}
+
+func (s *survey) rule(w *watch, judge *verdict.Judge) {
+	v := judge.Now.Vertices[w.PID]
+	ruling := judge.Worker(w.PID)
+	if w.Answered {
+		ruling = judge.AnsweredWorker(w.PID)
+	}
+	w.stuckIn, w.holders = nil, nil
+	for _, link := range judge.Now.Outward(v) {
+		if !link.Minor && !slices.Contains(w.holders, link.To.PID) {
+			w.holders = append(w.holders, link.To.PID)
+		}
+	}
+	if witnesses := s.signsOfLife(w.PID); len(witnesses) > 0 {
+		w.rest(witnesses)
+	} else {
+		w.rest(signsOfChange(v))
+	}
+	w.lookWithin(s.alarms[w.PID])
+	if ruling.Stuck {
+		w.stuckIn = &s.Snapshot
+		w.lookWithin(0)
+	}
+	w.decide(ruling)
+}

@@ -1,0 +1,119 @@
+package inspect
+
+import (
+	"slices"
+	"time"
+
+	"forkguard/sidecar/notes"
+	"forkguard/sidecar/procs"
+	"forkguard/sidecar/verdict"
+)
+
+const (
+	// firstLook lets most tasks end unseen.
+	firstLook = 400 * time.Millisecond
+	// longestPause is the most time between two full looks while a task's witnesses hold.
+	longestPause = time.Minute
+)
+
+// watch is what is remembered of one task. Its times are the task's ages, a clock that stops
+// with the run.
+type watch struct {
+	Task
+	process  procs.ID
+	since    time.Time
+	asked    bool // an operator or a deadline wants a description, due or not
+	answered time.Duration
+
+	// The task gets a full look at next, or as soon as a witness fails.
+	next      time.Duration
+	witnesses []procs.Witness
+	holders   []int           // outside processes that it waited on at the last look
+	stuckIn   *procs.Snapshot // the last look, if that showed no way on
+	leak      *leakClock
+
+	ruling    verdict.Ruling
+	action    Action
+	stacks    notes.Stacks
+	stacksErr error
+	stacksFor string // the cause that the stacks were fetched for
+}
+
+func newWatch(task Task) *watch {
+	return &watch{Task: task, since: time.Now(), next: firstLook, ruling: verdict.Gone(task.PID)}
+}
+
+func (w *watch) update(task Task) {
+	if task.Answered && w.answered == 0 {
+		// A worker that has answered is as a rule idle or gone a moment later.
+		w.answered, w.next = task.Age, task.Age+firstLook
+		w.witnesses, w.stuckIn, w.leak, w.action = nil, nil, nil, None
+	}
+	w.Task = task
+}
+
+func (w *watch) due() bool {
+	return w.Age >= w.next || slices.ContainsFunc(w.witnesses, func(holds procs.Witness) bool { return !holds() })
+}
+
+func (w *watch) noticeAt() time.Duration { return w.answered + w.NoticeAfter }
+
+func (w *watch) noticeDue() bool { return w.NoticeAfter > 0 && w.Age >= w.noticeAt() }
+
+// rest puts off the next full look for as long again as the task has run.
+func (w *watch) rest(witnesses []procs.Witness) {
+	w.witnesses, w.next = witnesses, w.Age+min(max(w.Age, Interval), longestPause)
+	if w.NoticeAfter > 0 && !w.noticeDue() {
+		w.next = min(w.next, w.noticeAt())
+	}
+}
+
+func (w *watch) lookWithin(pause time.Duration) { w.next = min(w.next, w.Age+pause) }
+
+// decide takes a new ruling, and sets the action.
+func (w *watch) decide(ruling verdict.Ruling) {
+	switch {
+	case ruling.Leak != nil:
+		w.leak = w.leak.advance(ruling.Leak, w.Age)
+	case w.leak.outlives(ruling):
+		w.lookWithin(0)
+		return
+	default:
+		w.leak = nil
+	}
+	w.ruling, w.action = ruling, None
+	switch proven := ruling.Certainty == verdict.Proven && !ruling.Spared; {
+	case proven && w.Answered:
+		w.action = EndWorker
+	case proven:
+		w.action = FailTask
+	case w.leak != nil:
+		w.decideOnLeak()
+	case ruling.Stuck: // the next look will prove it or clear it
+	case w.noticeDue() && ruling.Kind != verdict.WorkerStopped:
+		w.action = Notice
+	}
+}
+
+// wantsStacks spares a worker that is merely slow the signal.
+func (w *watch) wantsStacks() bool {
+	ended := w.action == FailTask || w.action == EndWorker
+	telling := w.action == Notice && (w.ruling.Kind == verdict.Deadlock || w.ruling.Kind == verdict.ExitBlocked)
+	return (ended || telling) && w.stacksFor != w.ruling.Cause
+}
+
+func (w *watch) finding() verdict.Finding {
+	finding := w.ruling.Finding
+	if w.stacksFor == finding.Cause {
+		finding = withStacks(w.ruling, w.stacks, w.stacksErr).Finding
+	}
+	finding.Host = procs.Printable(w.Host)
+	return finding
+}
+
+func withStacks(ruling verdict.Ruling, stacks notes.Stacks, err error) verdict.Ruling {
+	if err != nil {
+		ruling.Evidence = append(slices.Clip(ruling.Evidence), "no Python stacks: "+err.Error())
+	}
+	return ruling.WithStacks(stacks)
+}

@@ -1,0 +1,219 @@
+package procs
+
+import (
+	"errors"
+	"slices"
+)
+
+// maxFollowed bounds how many outside processes' own waits are followed. The waits of the rest stay open.
+const maxFollowed = 500
+
+// Collector builds one snapshot in steps, from cheap to dear, so that a caller can stop early.
+type Collector struct {
+	Snapshot
+	table       *Table
+	descriptors map[int]listing
+	census      map[string][]int // who has each target open; nil until the machine is searched
+}
+
+// listing is a process's descriptors. Only FD and Target are sure to be set.
+type listing struct {
+	files []File
+	err   error
+}
+
+// NewCollector starts an empty snapshot. The table should be fresh.
+func NewCollector(table *Table) *Collector {
+	return &Collector{Snapshot: Snapshot{Processes: map[int]*Process{}}, table: table, descriptors: map[int]listing{}}
+}
+
+// Add reads one process and its threads' waits, unless it has already. It returns nil if the process is gone.
+func (c *Collector) Add(pid int) *Process {
+	if known := c.Processes[pid]; known != nil {
+		return known
+	}
+	status, err := Read(pid)
+	if err != nil {
+		return nil
+	}
+	process := &Process{Status: status}
+	for _, child := range c.table.Children(pid) {
+		process.Children = append(process.Children, child.PID)
+	}
+	if status.State != Zombie {
+		c.readThreads(process)
+	}
+	c.Processes[pid] = process
+	return process
+}
+
+// AddTree reads a process and its descendants.
+func (c *Collector) AddTree(pid int) {
+	c.Add(pid)
+	for _, entry := range c.table.Descendants(pid) {
+		c.Add(entry.PID)
+	}
+}
+
+func (c *Collector) list(pid int) listing {
+	known, found := c.descriptors[pid]
+	if !found {
+		known.files, known.err = listFiles(pid)
+		c.descriptors[pid] = known
+	}
+	return known
+}
+
+// Search looks among pids, which are in the snapshot, for the holders of what they wait on.
+func (c *Collector) Search(pids []int) {
+	wanted := map[string]bool{}
+	for _, pid := range pids {
+		for _, target := range c.Processes[pid].awaited() {
+			wanted[target] = true
+		}
+	}
+	if len(wanted) == 0 {
+		return
+	}
+	for _, pid := range pids {
+		c.noteHoldings(c.Processes[pid], wanted)
+	}
+}
+
+// SearchMachine adds every holder of what pids wait on, and follows those holders' waits in turn.
+// The run's controller tells which other processes may have to do with the run.
+func (c *Collector) SearchMachine(pids []int, controller ID) {
+	if c.census == nil {
+		c.takeCensus(controller)
+	}
+	for budget := len(pids) + maxFollowed; len(pids) > 0 && budget > 0; {
+		wanted, holders := map[string]bool{}, map[int]bool{}
+		for _, pid := range pids {
+			if process := c.Processes[pid]; process != nil && !process.Searched {
+				process.Searched = !c.table.partial
+				budget--
+				for _, target := range process.awaited() {
+					if !wanted[target] {
+						wanted[target] = true
+						for _, holder := range c.census[target] {
+							holders[holder] = true
+						}
+					}
+				}
+			}
+		}
+		pids = c.addHolders(holders, wanted, controller)
+	}
+}
+
+// addHolders returns the processes whose waits are worth following.
+func (c *Collector) addHolders(holders map[int]bool, wanted map[string]bool, controller ID) []int {
+	var next []int
+	for pid := range holders {
+		holder := c.Add(pid)
+		if holder == nil {
+			continue
+		}
+		c.noteHoldings(holder, wanted)
+		if len(holder.Holds) > 0 && holder.follows(controller) {
+			next = append(next, c.AddHolder(pid, controller)...)
+		}
+	}
+	return next
+}
+
+// AddHolder reads a process that holds something, with its descendants unless it is older
+// than the run: a terminal emulator, say, can have any number. It returns the pids that it read.
+func (c *Collector) AddHolder(pid int, controller ID) []int {
+	holder := c.Add(pid)
+	if holder == nil {
+		return nil
+	}
+	if !holder.follows(controller) {
+		return []int{pid}
+	}
+	c.AddTree(pid)
+	return c.TreePIDs(pid)
+}
+
+func (id ID) follows(controller ID) bool { return id.Start >= controller.Start && id != controller }
+
+func (c *Collector) noteHoldings(process *Process, wanted map[string]bool) {
+	for _, file := range c.list(process.PID).files {
+		if wanted[file.Target] && !slices.ContainsFunc(process.Holds, func(f File) bool { return f.FD == file.FD }) {
+			process.Holds = append(process.Holds, detail(process.PID, file))
+		}
+	}
+}
+
+// takeCensus lists every process's descriptors. A holder can fork and exit behind the scan's
+// back, so it goes on to the processes that have appeared meanwhile.
+func (c *Collector) takeCensus(controller ID) {
+	c.census = map[string][]int{}
+	c.listMachine()
+	counted := map[int]bool{}
+	for range 4 {
+		if err := c.table.Refresh(); err != nil {
+			c.table.partial = true
+			return
+		}
+		before := len(counted)
+		for _, entry := range c.table.All() {
+			if !counted[entry.PID] && !entry.bare {
+				counted[entry.PID] = true
+				c.count(entry, controller)
+			}
+		}
+		if len(counted) == before {
+			return
+		}
+	}
+}
+
+func (c *Collector) count(entry Entry, controller ID) {
+	found := c.list(entry.PID)
+	if found.err != nil && !errors.Is(found.err, ErrGone) && c.mayDescend(entry, controller) {
+		if status, err := entry.Status(); err == nil && status.State != Zombie {
+			c.Hidden = append(c.Hidden, status)
+		}
+	}
+	for _, file := range found.files {
+		if holders := c.census[file.Target]; !file.IsSocket() && (holders == nil || holders[len(holders)-1] != entry.PID) {
+			c.census[file.Target] = append(holders, entry.PID)
+		}
+	}
+}
+
+// mayDescend reports whether a process may have been forked within the run. If so it is below the
+// controller, or has been adopted by init or by an ancestor of the controller that acts as one.
+func (c *Collector) mayDescend(entry Entry, controller ID) bool {
+	if entry.Start < controller.Start {
+		return false
+	}
+	for range len(c.table.entries) {
+		parent, found := c.table.Entry(entry.Parent)
+		if !found || parent.PID == 1 || parent.ID == controller {
+			return true
+		}
+		if parent.Start <= controller.Start {
+			return slices.Contains(subreapers, parent.Name)
+		}
+		entry = parent
+	}
+	return true
+}
+
+// The kernel does not tell who adopts orphans. These are the programs known to.
+var subreapers = []string{"systemd", "init", "tini", "dumb-init", "catatonit", "conmon", "containerd-shim", "bwrap"}
+
+func (p *Process) awaited() []string {
+	var targets []string
+	for _, thread := range p.Threads {
+		for _, file := range thread.Wait.Files {
+			if file.HasHolders(thread.Wait.Call) {
+				targets = append(targets, file.Target)
+			}
+		}
+	}
+	return targets
+}

@@ -1,0 +1,135 @@
+package verdict
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"forkguard/sidecar/notes"
+	"forkguard/sidecar/procs"
+)
+
+const pluginKinds = `action|become|cache|callback|connection|filter|inventory|lookup|strategy|test|vars`
+
+var (
+	userPlugin = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`/(` + pluginKinds + `)_plugins/|/ansible_collections/[^/]+/[^/]+/plugins/`)
+	})
+	anyPlugin = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`/plugins/(` + pluginKinds + `)/[^_][^/]*$`)
+	})
+)
+
+// WithStacks adds the process's Python stacks and what they tell: the plugin at fault, where a
+// lock is awaited, which thread blocks an exit, and whether a waiting controller is in a callback.
+func (r Ruling) WithStacks(stacks notes.Stacks) Ruling {
+	if len(stacks) == 0 {
+		return r
+	}
+	r.Stacks = stacks.String()
+	main := stacks[len(stacks)-1].Frames
+	if r.ofController && r.Kind == Waiting && joinsThreads(main) {
+		r.Kind, r.WaitsOn, r.Culprits = ExitBlocked, "a thread, at exit", []int{r.PID}
+		r.Cause = fmt.Sprintf("the controller (pid %d) has done its work, and a thread keeps it from exiting", r.PID)
+		r.Remedy = exitRemedy
+	}
+	if callback, found := InCallback(stacks); found && r.ofController {
+		return r.blameCallback(callback)
+	}
+	if r.Kind == ExitBlocked {
+		return r.blameThread(stacks[:len(stacks)-1])
+	}
+	if frame, found := pluginFrame(main); found && r.Kind != Waiting {
+		r.Plugin = procs.Printable(frame.File)
+	}
+	if at := slices.IndexFunc(main, func(f notes.Frame) bool { return !plumbing(f) }); at >= 0 && r.Kind == Deadlock {
+		r.Cause += ", at " + short(main[at])
+	}
+	return r
+}
+
+// InCallback returns the frame by which some thread entered a callback plugin.
+func InCallback(stacks notes.Stacks) (notes.Frame, bool) {
+	for _, stack := range stacks {
+		at := slices.IndexFunc(stack.Frames, func(f notes.Frame) bool {
+			return f.Function == "send_callback" && path.Base(f.File) == "task_queue_manager.py"
+		})
+		for _, frame := range slices.Backward(stack.Frames[:max(at, 0)]) {
+			if !plumbing(frame) && !strings.HasSuffix(frame.File, "/ansible/plugins/callback/__init__.py") {
+				return frame, true
+			}
+		}
+	}
+	return notes.Frame{}, false
+}
+
+func (r Ruling) blameCallback(frame notes.Frame) Ruling {
+	if r.Kind == OutputBlocked || r.Kind == Prompt {
+		return r // the callback only happens to be the one that writes or asks
+	}
+	r.Plugin = procs.Printable(frame.File)
+	name := procs.Printable(strings.TrimSuffix(path.Base(frame.File), ".py"))
+	if r.Kind != Waiting && r.Kind != ExitBlocked {
+		r.Cause += fmt.Sprintf(", in the callback %s (%s)", name, short(frame))
+		return r
+	}
+	r.Kind, r.WaitsOn, r.Culprits = CallbackBlocked, "the callback "+name, nil
+	r.Cause = fmt.Sprintf("the controller (pid %d) is held up in the callback %s (%s)", r.PID, name, short(frame))
+	r.Remedy = "Give what the callback waits for a timeout, or disable the callback. No task starts or ends until it returns."
+	return r
+}
+
+// blameThread prefers a thread that runs a plugin's code to one that runs only a library's.
+func (r Ruling) blameThread(others notes.Stacks) Ruling {
+	var frames []notes.Frame
+	for _, stack := range others {
+		frames = append(frames, stack.Frames...)
+	}
+	frame, found := pluginFrame(frames)
+	if found {
+		r.Plugin = procs.Printable(frame.File)
+	} else if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) && !service(f) }); at >= 0 {
+		frame, found = frames[at], true
+	}
+	if found {
+		r.Cause += ", at " + short(frame)
+	}
+	return r
+}
+
+func pluginFrame(frames []notes.Frame) (notes.Frame, bool) {
+	for _, pattern := range []*regexp.Regexp{userPlugin(), anyPlugin()} {
+		if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return pattern.MatchString(f.File) && !plumbing(f) }); at >= 0 {
+			return frames[at], true
+		}
+	}
+	return notes.Frame{}, false
+}
+
+func joinsThreads(frames []notes.Frame) bool {
+	return slices.ContainsFunc(frames, func(f notes.Frame) bool {
+		return path.Base(f.File) == "threading.py" && (f.Function == "_shutdown" || f.Function == "_exitfunc")
+	})
+}
+
+// plumbing is code that waits only on behalf of its caller.
+func plumbing(frame notes.Frame) bool {
+	folder := path.Dir(frame.File)
+	ours := path.Base(folder) == "forkguard" || path.Base(path.Dir(folder)) == "forkguard" && !strings.HasSuffix(folder, "_plugins") ||
+		strings.Contains(folder, "/ansible_collections/forkguard/")
+	return ours || strings.HasSuffix(folder, "/concurrent/futures") ||
+		slices.Contains([]string{"threading.py", "queue.py", "Queue.py", "contextlib.py", "subprocess.py"}, path.Base(frame.File))
+}
+
+func service(frame notes.Frame) bool {
+	return strings.Contains(frame.File, "/multiprocessing/") || strings.Contains(frame.File, "/ansible/_internal/") ||
+		slices.Contains([]string{"socket.py", "selectors.py"}, path.Base(frame.File))
+}
+
+func short(frame notes.Frame) string {
+	frame.File = path.Base(frame.File)
+	return frame.String()
+}
