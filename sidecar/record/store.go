@@ -15,7 +15,7 @@ import (
 
 const extension = ".jsonl"
 
-var runID = regexp.MustCompile(`^[A-Za-z0-9-]{1,128}$`)
+var runID = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
 
 // bounds keep one record, and all of them together, from growing for ever.
 type bounds struct {

@@ -15,7 +15,7 @@ import (
 var pageFiles embed.FS
 
 // timeline is the page script's data. A task is a run of numbers, with its
-// texts kept once in a table, which makes it a sixth of its size in the record.
+// texts kept once in a table, which keeps a long run's page small.
 type timeline struct {
 	Length   int64      `json:"length"` // all times are milliseconds into the run
 	Names    []string   `json:"names"`
