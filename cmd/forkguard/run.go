@@ -18,6 +18,7 @@ func init() {
 
 Your configuration, callbacks and paths stay as they are. The command takes this
 process's place, so it gets signals directly and its exit status is the run's.
+If it ends without any controller having been guarded, forkguard says so.
 A command that cannot be found gives status 127, and one that cannot be run 126.`,
 		Example: `  forkguard run -- ansible-playbook -i inventory site.yml
   forkguard run -- ansible all -m ping
@@ -36,5 +37,18 @@ A command that cannot be found gives status 127, and one that cannot be run 126.
 		},
 	}
 	command.Flags().SetInterspersed(false)
-	root.AddCommand(command)
+	root.AddCommand(command, &cobra.Command{
+		Use:    launch.WitnessCommand + " PID MARK",
+		Short:  "Say if a command ends with nothing guarded; run starts this",
+		Hidden: true,
+		Args:   cobra.ExactArgs(2),
+		RunE: func(_ *cobra.Command, args []string) error {
+			unguarded, err := launch.Witness(args[0], args[1])
+			if unguarded {
+				fmt.Fprintln(os.Stderr, "forkguard: the command ended, and no Ansible run below it was guarded. If it ran one, "+
+					"something kept PYTHONPATH from it (sudo, a container, python -E); use `forkguard enable` instead.")
+			}
+			return err
+		},
+	})
 }

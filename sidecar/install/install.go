@@ -28,7 +28,7 @@ func Find() (Shim, error) {
 		return Shim{}, fmt.Errorf("cannot tell where this binary is: %w", err)
 	}
 	shim := Shim{SitePackages: filepath.Dir(filepath.Dir(filepath.Dir(binary)))}
-	if _, err := os.Stat(filepath.Join(shim.HookDir(), "sitecustomize.py")); err != nil {
+	if _, err := os.Stat(shim.Hook()); err != nil {
 		return Shim{}, fmt.Errorf("the forkguard Python package is not installed beside %s; "+
 			"install forkguard with pip and use the command that comes with it", binary)
 	}
@@ -37,6 +37,9 @@ func Find() (Shim, error) {
 
 // HookDir guards every Ansible controller that has it on PYTHONPATH.
 func (s Shim) HookDir() string { return filepath.Join(s.SitePackages, "forkguard", "hook") }
+
+// Hook is the file in HookDir that Python runs as it starts.
+func (s Shim) Hook() string { return filepath.Join(s.HookDir(), "sitecustomize.py") }
 
 // Env returns env with the hook first on PYTHONPATH. A markFile may be empty.
 func (s Shim) Env(env []string, markFile string) []string {

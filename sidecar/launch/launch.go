@@ -7,10 +7,14 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"syscall"
 
 	"forkguard/sidecar/install"
 )
+
+var controllers = []string{"ansible", "ansible-playbook", "ansible-console"}
 
 // CommandError says that the command itself could not be started.
 type CommandError struct {
@@ -49,10 +53,22 @@ func Exec(args []string) error {
 	if err != nil && !errors.Is(err, exec.ErrDot) { // a relative PATH entry is the user's choice
 		return &CommandError{args[0], err}
 	}
-	env := shim.Env(os.Environ(), "")
-	err = syscall.Exec(path, args, env)
+	python := pythonOf(path)
+	mark := ""
+	// A controller that we start ourselves is sure to be guarded, and an outer run has its own witness.
+	if (python == nil || !slices.Contains(controllers, filepath.Base(args[0]))) && os.Getenv(install.MarkVariable) == "" {
+		mark = startWitness()
+	}
+	env := shim.Env(os.Environ(), mark)
+
+	program, argv := path, args
+	if ignoresEnvironment(python) {
+		program, argv = python[0], slices.Concat(python, []string{"-c", hookThenScript, shim.Hook(), path}, args[1:])
+	}
+	err = syscall.Exec(program, argv, env)
 	if errors.Is(err, syscall.ENOEXEC) { // a script without #!, which execvp too gives to the shell
 		err = syscall.Exec("/bin/sh", append([]string{"sh", path}, args[1:]...), env)
 	}
+	_ = os.Remove(mark)
 	return &CommandError{args[0], err}
 }

@@ -27,6 +27,7 @@ const (
 
 type poolState struct {
 	ordered    int // forks that the template has not answered
+	answeredAt time.Duration
 	churnUntil time.Duration
 	ticking    bool
 
@@ -70,15 +71,10 @@ func (s *Supervisor) census(probe bool) (state pool.State, idlers []*worker) {
 	now := s.now()
 	state = pool.State{
 		Forks: int(s.play.GetForks()), Capacity: int(s.play.GetCapacity()), CPUs: runtime.NumCPU(),
-		Starting: s.pool.ordered, Churning: now < s.pool.churnUntil,
+		Backlog: s.backlog(), Starting: s.pool.ordered, Churning: now < s.pool.churnUntil,
 	}
 	if now < s.pool.squeezedUntil {
 		state.Capacity = min(state.Capacity, s.pool.squeezedTo)
-	}
-	for _, t := range s.tasks {
-		if t.waitsForPool() {
-			state.Backlog++
-		}
 	}
 	for _, w := range s.workers {
 		switch {
@@ -99,6 +95,15 @@ func (s *Supervisor) census(probe bool) (state pool.State, idlers []*worker) {
 		}
 	}
 	return state, idlers
+}
+
+func (s *Supervisor) backlog() (count int) {
+	for _, t := range s.tasks {
+		if t.waitsForPool() {
+			count++
+		}
+	}
+	return count
 }
 
 func (w *worker) blocked() bool {
@@ -147,7 +152,7 @@ func (s *Supervisor) suspectStillborn(w *worker) {
 }
 
 func (s *Supervisor) forkRefused(errno syscall.Errno) {
-	s.pool.ordered--
+	s.pool.ordered, s.pool.answeredAt = s.pool.ordered-1, s.now()
 	if s.pool.failures == 0 {
 		state, _ := s.census(false)
 		alive := state.Starting - s.pool.ordered + state.Idle + state.Busy

@@ -16,6 +16,7 @@ const (
 
 	busyStopGrace     = 10 * time.Second
 	templateStopGrace = 2 * time.Second
+	templateSilence   = time.Minute
 	// Ctrl-Z and fg reach a group's processes one by one.
 	idleStopGrace = 500 * time.Millisecond
 )
@@ -39,7 +40,7 @@ func (w *stopwatch) observe(process *lifetime.Process, now time.Duration) time.D
 
 // ticker returns the step that keeps the run's clock and finds stopped processes.
 func (s *Supervisor) ticker() func() {
-	var template stopwatch
+	var template templateWatch
 	var nextSweep time.Duration
 	return func() {
 		controller, err := s.controller.Status()
@@ -50,14 +51,39 @@ func (s *Supervisor) ticker() func() {
 				return
 			}
 			now := s.now()
-			if s.template != nil && template.observe(s.template.Process, now) >= templateStopGrace {
-				s.loseTemplate("was stopped for "+failure.Duration(templateStopGrace), "")
+			if s.template != nil && !s.templateLost {
+				s.checkTemplate(&template, now)
 			}
 			if now >= nextSweep {
 				nextSweep = now + time.Duration(len(s.workers))*sweepPerWorker
 				s.sweep(now)
 			}
 		})
+	}
+}
+
+type templateWatch struct {
+	stop       stopwatch
+	cpu        time.Duration
+	progressAt time.Duration
+}
+
+func (s *Supervisor) checkTemplate(watch *templateWatch, now time.Duration) {
+	if watch.stop.observe(s.template.Process, now) >= templateStopGrace {
+		s.loseTemplate("was stopped for "+failure.Duration(templateStopGrace), "")
+		return
+	}
+	// An import can hang it too. A slow one still uses the CPU.
+	cpu := watch.cpu
+	awaited := s.pool.ordered > 0 && s.backlog() > 0
+	if awaited {
+		cpu, _ = procs.Usage(s.template.PID)
+	}
+	if !awaited || cpu != watch.cpu {
+		watch.cpu, watch.progressAt = cpu, now
+	}
+	if now-max(watch.progressAt, s.pool.answeredAt) >= templateSilence {
+		s.loseTemplate("did nothing for "+failure.Duration(templateSilence)+" while tasks waited", "")
 	}
 }
 

@@ -13,7 +13,7 @@ type templateNews struct{ *Supervisor }
 
 func (s templateNews) Forked(pid int) {
 	s.update(func() {
-		s.pool.ordered--
+		s.pool.ordered, s.pool.answeredAt = s.pool.ordered-1, s.now()
 		w := s.workers[pid] // the shim may have told of it first
 		if w == nil || w.watched || w.status != nil {
 			w = s.newWorker(pid, false)

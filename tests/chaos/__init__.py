@@ -1,0 +1,1 @@
+"""Kills and stops forkguard's own processes during real playbooks, and checks its promises."""
