@@ -1,0 +1,1 @@
+"""What runs in Ansible's controller process."""

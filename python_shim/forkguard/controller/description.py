@@ -1,0 +1,48 @@
+"""What the sidecar is told of a task. Nothing here is templated, since a variable may hold a secret."""
+
+from typing import Any, Dict, Tuple
+
+from .. import GuardError
+from ..eras import ERA
+from ..options import LIMITS, seconds
+
+_LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local", "mitogen_local")
+_LOCALHOST = ("localhost", "127.0.0.1")
+_LIMIT_VARIABLES = [(name, "forkguard_" + name) for name in LIMITS]
+_LONGEST_NAME = 200
+
+
+class Describer:
+    def __init__(self, limits: Dict[str, float]) -> None:
+        self._limits = limits
+        self._task: Any = None
+        self._of_task: Tuple[Any, ...] = ()
+
+    def describe(self, worker: Any) -> Dict[str, Any]:
+        """Raises GuardError if the task has a limit that is no number of seconds."""
+        task, variables = worker._task, worker._task_vars
+        if task is not self._task:
+            self._task, self._of_task = task, (_name(task), str(task.action), task.connection, task.become, task.delegate_to)
+        name, action, connection, become, delegate = self._of_task
+        is_local = delegate in _LOCALHOST if delegate else variables.get("ansible_connection", connection) in _LOCAL
+        description = {"host": str(worker._host.name), "name": name, "action": action}
+        if not is_local or variables.get("ansible_become", become):
+            description["out_of_reach"] = True
+        own = {limit: _limit(worker, variable) for limit, variable in _LIMIT_VARIABLES if variable in variables}
+        if own:
+            description["limits"] = dict(self._limits, **own)
+        return description
+
+
+def _name(task: Any) -> str:
+    written = getattr(task, "_ds", None)
+    name = str(written.get("name") or task.action if isinstance(written, dict) else task.action)
+    return ("%s : %s" % (task._role.get_name(), name) if task._role else name)[:_LONGEST_NAME]
+
+
+def _limit(worker: Any, variable: str) -> float:
+    try:
+        value = ERA.template(worker._task_vars[variable], worker._loader, worker._task_vars)
+    except Exception as error:
+        raise GuardError("%s cannot be evaluated before the task starts (%s)" % (variable, type(error).__name__)) from error
+    return seconds(value, variable)

@@ -1,0 +1,219 @@
+"""Follows each job from the queue to its one result or verdict."""
+
+import collections
+import contextlib
+import os
+import signal
+import threading
+import time
+from typing import Any, Deque, Dict, Iterator, List, Optional
+
+from ansible.errors import AnsibleError
+
+from .. import wire
+from . import shipping
+from .inbox import Pacer
+from .job import Job
+from .link import Link
+from .supervision import Event, Supervision, event
+
+# While workers finish this often, a backlog is no reason for more of them.
+_BRISK_SECONDS = 0.02
+_STATUS_SECONDS = 0.05
+
+
+class Dispatcher:
+    """The main thread and the pump both come here, under `lock`."""
+
+    def __init__(self, supervision: Supervision, lock: "threading.RLock") -> None:
+        self.lock = lock
+        self.pacer = Pacer()
+        self.broken = ""
+        self.jobs: Dict[int, Job] = {}
+        self.workers: Dict[int, Link] = {}  # by pid
+        self.on_job_end: Any = None
+        self._supervision = supervision
+        self._backlog: Deque[Job] = collections.deque()
+        self._idle: List[Link] = []
+        self._unreaped: List[int] = []
+        self._last_finish = 0.0
+
+    def raise_if_broken(self) -> None:
+        if self.broken:
+            for job in list(self.jobs.values()):
+                job.returncode = 0
+            raise AnsibleError("forkguard: " + self.broken)
+
+    def recap(self) -> Iterator[Event]:
+        yield from (event("joined", pid=pid) for pid, link in self.workers.items() if not link.forked)
+        for job in self.jobs.values():
+            yield from job.events
+
+    def submit(self, job: Job, description: Dict[str, Any]) -> None:
+        with self.lock:
+            self.jobs[job.number] = job
+            if description.get("watched"):
+                self._tell(job, "queued", **description)
+                return
+            starved = not self._idle and time.monotonic() - self._last_finish > _BRISK_SECONDS
+            self._tell(job, "queued", urgent=starved, **description)
+            self._backlog.append(job)
+            self._dispatch()
+
+    def start_forked(self, job: Job, link: Link) -> None:
+        link.role, link.forked = wire.WORKER, True
+        self.workers[link.pid] = link
+        self._begin(job, link)
+
+    def cancel(self, job: Job) -> None:
+        with self.lock:
+            job.cancelled = True
+            if job.link is not None and job.pid:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(job.pid, signal.SIGTERM)
+            elif job in self._backlog:
+                self._backlog.remove(job)
+                self.release(job, reusable=False)
+
+    def cancel_backlog(self) -> None:
+        with self.lock:
+            for job in list(self._backlog):
+                self.cancel(job)
+
+    def answer_prompt(self, job: Job, answer: Any) -> None:
+        with self.lock:
+            if job.link is not None:
+                job.link.send(wire.frame(wire.PROMPT_ANSWER, wire.dumps(answer)))
+
+    def join(self, link: Link) -> None:
+        self.workers[link.pid] = link
+        self._supervision.failed_starts = 0
+        self._supervision.report(event("joined", pid=link.pid), urgent=True)
+        # Under the warm ones, which are quicker.
+        self._idle.insert(0, link)
+        self._dispatch()
+
+    def answer(self, job: Job, message: Any, outcome: str) -> None:
+        job.answered = True
+        self._tell(job, "answered", outcome=outcome)
+        job.inbox.saw_failure |= outcome in ("failed", "unreachable")
+        job.inbox.deliver(message)
+
+    def release(self, job: Job, reusable: bool) -> None:
+        link = job.link
+        reusable = reusable and not job.cancelled
+        self._tell(job, "released", urgent=not reusable and not (link and link.forked), reusable=reusable)
+        self._end(job)
+        if link is None:
+            return
+        if reusable:
+            self._last_finish = time.monotonic()
+            self._idle.append(link)
+            self._dispatch()
+        else:
+            self._close(link)
+
+    def abandon(self, job: Job, cause: str, **fields: Any) -> None:
+        """Take nothing more from the job's worker, and ask the sidecar for the verdict."""
+        if job.abandoned or job.returncode is not None:
+            return
+        job.abandoned = True
+        link, job.link = job.link, None
+        if link is not None:
+            link.job = None
+            self._close(link)
+            if link.forked and cause == "EXITED":
+                fields.update(self._wait_status(link.pid))
+        elif job in self._backlog:
+            self._backlog.remove(job)
+        self._tell(job, "abandoned", urgent=True, cause=cause, exception_type=(job.exception or ("",))[0], **fields)
+
+    def take_verdict(self, verdict: Dict[str, Any]) -> None:
+        job = self.jobs.get(verdict.pop("task", 0))
+        if job is not None and job.abandoned:
+            if not job.answered and not job.cancelled:
+                job.inbox.failures.append((job.worker, verdict, job.exception))
+            self._end(job)
+
+    def lose(self, link: Link) -> None:
+        """The worker has gone, and all that it sent has been read."""
+        job = link.job
+        if job is None:
+            self.retire(link)
+        elif job.answered or job.cancelled:
+            self.release(job, reusable=False)
+        else:
+            self.abandon(job, "EXITED")
+
+    def retire(self, link: Optional[Link]) -> None:
+        if link in self._idle:
+            self._idle.remove(link)
+            self._close(link)
+            self._supervision.report(event("left", pid=link.pid), urgent=bool(self._backlog))
+
+    def retire_one(self) -> None:
+        self.retire(self._idle[0] if self._idle else None)
+
+    def reap(self) -> None:
+        if self._unreaped:
+            self._unreaped = [pid for pid in self._unreaped if _status(pid) is None]
+
+    def _dispatch(self) -> None:
+        while self._backlog and self._idle:
+            job = self._backlog[0]
+            link = next((link for link in reversed(self._idle) if link.flavour in (None, (job.flavour,))), None)
+            if link is None:
+                self.retire_one()
+            elif link.send(shipping.job_frame(job, link)):
+                self._idle.remove(link)
+                link.flavour = (job.flavour,)
+                job.blob, job.parcels = b"", ()
+                self._begin(self._backlog.popleft(), link)
+            else:
+                self.retire(link)
+
+    def _begin(self, job: Job, link: Link) -> None:
+        job.link, job.pid, link.job = link, link.pid, job
+        self._tell(job, "started", pid=link.pid)
+
+    def _end(self, job: Job) -> None:
+        del self.jobs[job.number]
+        if job.link is not None:
+            job.link.job = None
+        self.on_job_end(job)
+        job.link = job.worker = job.moment = None
+        job.returncode = 0
+        self.pacer.ring()
+
+    def _close(self, link: Link) -> None:
+        link.close()
+        if self.workers.get(link.pid) is link:
+            del self.workers[link.pid]
+            if link.forked:
+                self._unreaped.append(link.pid)
+
+    def _wait_status(self, pid: int) -> Dict[str, int]:
+        # A dying process closes its socket a moment before it can be reaped.
+        end = time.monotonic() + _STATUS_SECONDS
+        while time.monotonic() < end:
+            status = _status(pid)
+            if status is not None:
+                self._unreaped.remove(pid)
+                return {"wait_status": status} if status >= 0 else {}
+            time.sleep(0.0005)
+        return {}
+
+    def _tell(self, job: Job, what: str, urgent: bool = False, **fields: Any) -> None:
+        fields["task"] = job.number
+        news = {"at": time.time(), what: fields}
+        job.events.append(news)
+        self._supervision.report(news, urgent)
+
+
+def _status(pid: int) -> Optional[int]:
+    """None while it runs, and -1 if someone else has reaped it."""
+    try:
+        reaped, status = os.waitpid(pid, os.WNOHANG)
+    except ChildProcessError:
+        return -1
+    return status if reaped else None

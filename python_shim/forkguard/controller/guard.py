@@ -1,0 +1,202 @@
+"""One guarded controller: its sidecar, and the choice between spawning and watching each task."""
+
+import atexit
+import itertools
+import os
+import platform
+import resource
+import socket
+import time
+from typing import Any, Callable, Iterator, List, Optional, Set
+
+from ansible import context
+from ansible.release import __version__
+
+from .. import GuardError
+from ..eras import ERA
+from ..notes import Notes
+from ..options import Options
+from ..state import Unfaithful, mitogen
+from ..state.descriptors import open_descriptors
+from . import forking, sidecar_process
+from .description import Describer
+from .dispatcher import Dispatcher
+from .exiting import ExitWatch
+from .job import Job
+from .pump import Pump, kernel_thread_id
+from .source import Source
+from .supervision import Event, Supervision, event
+from .switchboard import Switchboard
+
+# Ansible's controller opens playbooks, plugins and caches while workers run.
+_DESCRIPTORS_FOR_ANSIBLE = 16
+_FORK_PATIENCE_SECONDS = 1
+
+
+class Guard:
+    def __init__(self, options: Options, run_dir: str, pump: Pump, supervision: Supervision, listener: socket.socket) -> None:
+        self.pid = os.getpid()
+        self.every_play = False
+        self.strategy: Any = None  # of a play that has queued no task yet
+        self.run_dir, self.pump, self.supervision = run_dir, pump, supervision
+        self._options = options
+        self._run_id = "%s-%d" % (time.strftime("%Y%m%d-%H%M%S", time.gmtime()), self.pid)
+        self._numbers = itertools.count(1)
+        self._describer = Describer(options.limits)
+        self._play: List[Event] = []
+        self._said: Set[str] = set()
+        self._capacity = 1
+        self._source = None if options.mode == "watch" else Source()
+        self._notes = Notes(run_dir)
+        self.dispatcher = Dispatcher(supervision, pump.lock)
+        self.dispatcher.on_job_end = self._forget
+        self.switchboard = Switchboard(pump, self.dispatcher, listener, self._source)
+        supervision.on_order, supervision.recap = self.switchboard.obey, self._recap
+        with pump.lock:
+            pump.start(self._turn, self._break)
+            try:
+                supervision.attach()
+            except BaseException:
+                pump.abandon()
+                raise
+        self._exit_watch = ExitWatch(self._report_exit_wait)
+        self.switchboard.on_unblock = self._exit_watch.unblock
+        atexit.register(self._close)
+        ERA.use_kernel_locks(run_dir)
+
+    def _begin_play(self, task: Any) -> None:
+        strategy, self.strategy = self.strategy, None
+        tqm, hosts = strategy._tqm, len(strategy._hosts_cache)
+        while task is not None and not hasattr(task, "_play"):
+            task = task._parent
+        play = task and task._play
+        if self._source:
+            self._source.begin_play(tqm._connection_lockfile.fileno())
+        with self.pump.lock:
+            limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+            free = limit - len(open_descriptors()) + len(self.dispatcher.workers) - _DESCRIPTORS_FOR_ANSIBLE
+            self._capacity = 1 << 20 if limit == resource.RLIM_INFINITY else max(1, min(free, 1 << 20))
+            written = getattr(play, "_ds", None) or {}
+            name = str(written.get("name") or written.get("hosts") or "")
+            self._play = [event("play", name=name, hosts=hosts, forks=len(tqm._workers), capacity=self._capacity)]
+            self.supervision.report(self._play[0], urgent=True)
+
+    def start(self, worker: Any, stock_start: Callable[[Any], None]) -> None:
+        self.dispatcher.raise_if_broken()
+        if self.strategy is not None:
+            self._begin_play(worker._task)
+        job = Job(next(self._numbers), worker, self.dispatcher)
+        worker.worker_queue = job
+        try:
+            description = self._describer.describe(worker)
+        except GuardError as error:
+            job.inbox.failures.append((worker, {"kind": "bad-option", "msg": "bad-option: %s." % error}, None))
+            job.returncode = 0
+        else:
+            if self._can_spawn(job):
+                self.dispatcher.submit(job, description)
+            else:
+                self.dispatcher.submit(job, dict(description, watched=True))
+                self._fork(job, stock_start)
+        worker._popen, worker._sentinel = job, job.sentinel
+
+    def say_once(self, kind: str, reason: str) -> None:
+        if reason not in self._said:
+            self._said.add(reason)
+            with self.pump.lock:
+                self.supervision.report(event("fallback", kind=kind, reason=reason), urgent=True)
+
+    def name_dead_multiplexers(self) -> None:
+        for sentence in mitogen.dead_multiplexers():
+            self.say_once("multiplexer-died", sentence)
+
+    def leave_to_parent(self) -> None:
+        """In a forked worker: drop all that belongs to the controller's guard."""
+        self.pump.close_copies()
+        self._notes.close()
+        self._exit_watch.remove()
+        if self._source:
+            self._source.history.leave_to_parent()
+
+    def _can_spawn(self, job: Job) -> bool:
+        if self._source is None:
+            return False
+        settings, preloads = self._source.settings, self._source.preloads
+        try:
+            self._source.fill(job)
+        except Unfaithful as reason:
+            if self._options.mode == "spawn":
+                raise GuardError("mode is spawn, but %s; set it to auto to have such tasks watched" % reason) from reason
+            self.say_once("watch", str(reason))
+            return False
+        if settings is not self._source.settings or preloads is not self._source.preloads:
+            self.pump.wake()
+        return True
+
+    def _fork(self, job: Job, stock_start: Callable[[Any], None]) -> None:
+        dispatcher = self.dispatcher
+        give_up = time.monotonic() + _FORK_PATIENCE_SECONDS
+        while job.poll() is None and not job.abandoned:
+            failure: Optional[OSError] = None
+            if len(dispatcher.workers) < self._capacity:
+                try:
+                    forking.fork_worker(self, job, stock_start)
+                except OSError as error:
+                    failure = error
+                else:
+                    return
+            with dispatcher.lock:
+                dispatcher.retire_one()
+                if any(link.job for link in dispatcher.workers.values()):
+                    give_up = time.monotonic() + _FORK_PATIENCE_SECONDS
+                    cause = failure.strerror if failure else "Too many open files"
+                    self.say_once("spawn-failed", "running with fewer workers than forks (%s); raise the limit or lower forks" % cause)
+                elif failure and time.monotonic() > give_up:
+                    dispatcher.abandon(job, "FORK_FAILED", errno=failure.errno or 0)
+            dispatcher.pacer.sleep(0.01)
+
+    def _turn(self) -> float:
+        self.dispatcher.reap()
+        self.switchboard.update_template()
+        return self.supervision.turn()
+
+    def _forget(self, job: Job) -> None:
+        if self._source and job.moment:
+            self._source.history.end(job.moment)
+
+    def _break(self, reason: str) -> None:
+        self.dispatcher.broken = reason
+        self.dispatcher.pacer.ring()
+
+    def _recap(self, replaces: str) -> Iterator[Event]:
+        yield event(
+            "hello",
+            run_id=self._run_id,
+            replaces=replaces,
+            mode=self._options.mode,
+            ansible_version=__version__,
+            python_version=platform.python_version(),
+            playbooks=[str(path) for path in context.CLIARGS.get("args", ())] if "listtasks" in context.CLIARGS else [],
+            limits=self._options.limits,
+            own_threads=[self.pump.thread_id],
+        )
+        yield from self._play
+        yield from self.dispatcher.recap()
+        if self.supervision.failed_starts > 1:
+            self.switchboard.distrust_preloads()
+
+    def _report_exit_wait(self, names: List[str]) -> None:
+        if os.getpid() == self.pid:
+            own = [self.pump.thread_id, *map(kernel_thread_id, ERA.service_threads())]
+            with self.pump.lock:
+                self.supervision.report(event("exiting", threads=names, own_threads=own), urgent=True)
+
+    def _close(self) -> None:
+        if os.getpid() != self.pid:
+            return
+        self.pump.stop()
+        for link in list(self.dispatcher.workers.values()):
+            link.close()
+        self.supervision.say_goodbye()
+        self.dispatcher.reap()
+        sidecar_process.remove_run_dir(self.run_dir)

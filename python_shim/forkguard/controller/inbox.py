@@ -1,0 +1,71 @@
+"""Stands in for Ansible's shared result queue in the controller, and ends its sleep-and-poll waits early."""
+
+import collections
+import contextlib
+import threading
+import time
+from typing import Any, Deque, Dict, Tuple
+
+from ..eras import ERA
+
+_LONGEST_NAP = 0.05
+
+
+class Bell:
+    """Remembers one ring. Cheaper than threading.Event, which is written in Python."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def ring(self) -> None:
+        if self._lock.locked():
+            with contextlib.suppress(RuntimeError):
+                self._lock.release()
+
+    def wait(self, timeout: float = -1) -> None:
+        self._lock.acquire(timeout=timeout)
+
+
+class Pacer(Bell):
+    """Takes the place of the `time` module where Ansible waits for a free worker or a result."""
+
+    guarding = False
+
+    def sleep(self, seconds: float) -> None:
+        if self.guarding:
+            self.wait(max(seconds, _LONGEST_NAP))
+        else:
+            time.sleep(seconds)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(time, name)
+
+
+class _Transport:
+    def __init__(self, pacer: Pacer) -> None:
+        # Workers with their verdicts and exceptions, for the main thread to turn into results.
+        self.failures: Deque[Tuple[Any, Dict[str, Any], Any]] = collections.deque()
+        self.saw_failure = False
+        self._messages: Deque[Any] = collections.deque()
+        self._arrival = Bell()
+        self._pacer = pacer
+
+    def deliver(self, message: Any) -> None:
+        self._messages.append(message)
+        self._arrival.ring()
+
+    def put(self, message: Any, block: bool = True, timeout: Any = None) -> None:
+        self.deliver(message)
+
+    def get(self, block: bool = True, timeout: Any = None) -> Any:
+        # The results thread is back, so the strategy has the previous message.
+        self._pacer.ring()
+        while not self._messages:
+            self._arrival.wait()
+        return self._messages.popleft()
+
+    def empty(self) -> bool:
+        return not self._messages
+
+
+Inbox: Any = ERA.queue_class(_Transport)

@@ -1,0 +1,57 @@
+"""One host's run of one task."""
+
+import time
+from typing import Any, Dict, List, Optional, Sequence, Tuple
+
+
+class Job:
+    """Also stands in for multiprocessing's Popen, which is how Ansible asks after a worker.
+
+    The status is always 0, since Ansible aborts the run on any other.
+    """
+
+    sentinel = -1
+
+    def __init__(self, number: int, worker: Any, dispatcher: Any) -> None:
+        self.number = number
+        self.worker = worker
+        self.inbox = worker._final_q
+        self.pid: Optional[int] = None
+        self.returncode: Optional[int] = None
+        self.link: Any = None
+        self.events: List[Dict[str, Any]] = []  # all that the sidecar was told of it
+        self.answered = False
+        self.abandoned = False
+        self.cancelled = False
+        self.exception: Optional[Tuple[str, str]] = None
+        # What a spawned worker is sent.
+        self.blob = b""
+        self.parcels: Sequence[Any] = ()
+        self.settings: Tuple[Any, ...] = ()
+        self.generation = 0
+        self.flavour: Any = None
+        self.moment: Any = None
+        self._dispatcher = dispatcher
+
+    def poll(self, flag: int = 0) -> Optional[int]:
+        if self.returncode is None:
+            self._dispatcher.raise_if_broken()
+        return self.returncode
+
+    def wait(self, timeout: Optional[float] = None) -> Optional[int]:
+        end = time.monotonic() + (float("inf") if timeout is None else timeout)
+        while self.poll() is None and time.monotonic() < end:
+            self._dispatcher.pacer.sleep(0.001)
+        return self.returncode
+
+    def terminate(self) -> None:
+        self._dispatcher.cancel(self)
+
+    kill = terminate
+
+    def close(self) -> None:
+        pass
+
+    def put(self, answer: Any) -> None:
+        """The worker's queue for the answer to its prompt."""
+        self._dispatcher.answer_prompt(self, answer)

@@ -1,0 +1,139 @@
+"""Acts on what workers, the template and the sidecar say. Runs in the pump, under its lock."""
+
+import errno
+import pickle
+import socket
+from typing import Any, Callable, Dict, List, Optional, Set
+
+from .. import wire
+from ..eras import ERA
+from ..worker.outbox import describe
+from . import shipping
+from .dispatcher import Dispatcher
+from .job import Job
+from .link import Connection, Link
+from .pump import Pump
+
+
+class Switchboard:
+    def __init__(self, pump: Pump, dispatcher: Dispatcher, listener: socket.socket, source: Any) -> None:
+        self.on_unblock: Callable[[], None] = lambda: None
+        self._pump = pump
+        self._dispatcher = dispatcher
+        self._source = source
+        self._listener = Connection(listener, pump.selector, self._accept)
+        self._template: Optional[Link] = None
+        self._learnt: Dict[Any, None] = {}  # built-in plugins that workers have needed
+        self._shunned: Set[str] = set()
+        self._preloads_sent = (0, 0)
+
+    def link(self, connection: socket.socket) -> Link:
+        return Link(connection, self._pump.selector, self._receive)
+
+    def obey(self, order: str, fields: Dict[str, Any]) -> None:
+        dispatcher = self._dispatcher
+        if order == "verdict":
+            dispatcher.take_verdict(fields)
+        elif order == "retire":
+            dispatcher.retire(dispatcher.workers.get(fields["pid"]))
+        elif order == "exited" and fields["pid"] in dispatcher.workers:
+            # A child of the worker may be keeping the socket open.
+            self._receive(dispatcher.workers[fields["pid"]], has_exited=True)
+        elif order == "condemn" and fields["task"] in dispatcher.jobs:
+            job = dispatcher.jobs[fields["task"]]
+            if job.link is not None:
+                self._receive(job.link)
+            dispatcher.abandon(job, "CONDEMNED")
+        elif order == "unblock":
+            self.on_unblock()
+
+    def update_template(self) -> None:
+        link, source = self._template, self._source
+        if link is None or link.closed:
+            return
+        counts = (len(source.preloads), len(self._learnt))
+        if link.settings is not source.settings or counts != self._preloads_sent:
+            preloads = [*self._learnt, *(preload for preload in source.preloads if preload[0] not in self._shunned)]
+            link.send(shipping.template_frame(source.settings, preloads if counts != self._preloads_sent else (), link))
+            self._preloads_sent = counts
+
+    def distrust_preloads(self) -> None:
+        """The template is lost, and a third-party import may be why."""
+        if self._source is not None:
+            self._shunned.update(preload[0] for preload in self._source.preloads)
+
+    def _accept(self, listener: Connection) -> None:
+        try:
+            self.link(listener.socket.accept()[0])
+        except OSError as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE):
+                self._dispatcher.retire_one()
+
+    def _receive(self, link: Any, has_exited: bool = False) -> None:
+        is_open = link.read() and not has_exited
+        while not link.closed:
+            frame = wire.take_frame(link.input)
+            if frame is None:
+                break
+            self._handle(link, *frame)
+        if not is_open and not link.closed:
+            if link.role == wire.WORKER:
+                self._dispatcher.lose(link)
+            link.close()
+
+    def _handle(self, link: Link, kind: int, payload: bytearray) -> None:
+        if kind == wire.HELLO:
+            link.role, link.pid = pickle.loads(payload)
+            self._greet(link)
+            return
+        if kind == wire.SPOILED:
+            self._shunned.add(pickle.loads(payload))
+            return
+        worker = self._dispatcher.workers.get(link.pid)
+        job = worker.job if worker else None
+        if job is None:
+            if link.role == wire.WORKERS_CHILD:
+                link.close()
+        elif kind in (wire.RESULT, wire.MESSAGE):
+            self._deliver(job, kind, payload)
+        elif kind == wire.DONE:
+            reusable, loaded = pickle.loads(payload)
+            self._learnt.update(dict.fromkeys(loaded))
+            self._dispatcher.release(job, reusable)
+        elif kind == wire.PULL:
+            link.send(wire.frame(wire.PULLED, wire.dumps(self._source.answer(*pickle.loads(payload), job.moment))))
+        elif link is worker:
+            job.exception = pickle.loads(payload)
+            if kind == wire.UNSENDABLE:
+                self._dispatcher.abandon(job, "RESULT_LOST")
+
+    def _greet(self, link: Link) -> None:
+        if link.role == wire.WORKER:
+            self._dispatcher.join(link)
+        elif link.role == wire.TEMPLATE:
+            self._template, self._preloads_sent = link, (0, 0)
+        elif link.role == wire.DESCRIPTORS:
+            self._source.descriptors.send(link.socket)
+
+    def _deliver(self, job: Job, kind: int, payload: bytearray) -> None:
+        try:
+            message = pickle.loads(payload)
+        except Exception as error:
+            job.exception = describe(error)
+            self._dispatcher.abandon(job, "RESULT_LOST")
+            return
+        if kind == wire.MESSAGE:
+            job.inbox.deliver(message)
+        elif not job.answered:
+            message, exceptions = message
+            result = ERA.result_in(message)
+            outcome = ERA.outcome(result)
+            if exceptions and outcome == "failed":
+                _show_exceptions(job, exceptions, ERA.is_censored(result))
+            self._dispatcher.answer(job, message, outcome)
+
+
+def _show_exceptions(job: Job, exceptions: List[Any], censored: bool) -> None:
+    for kind, text in exceptions:
+        line = "forkguard: exception: %s: %s" % (job.worker._host.name, kind if censored or not text else "%s: %s" % (kind, text))
+        job.inbox.send_display("display", line if line.isprintable() else repr(line)[1:-1], stderr=True)

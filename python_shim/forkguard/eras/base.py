@@ -1,0 +1,92 @@
+"""What the shim asks of each Ansible version."""
+
+import abc
+import contextlib
+from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Tuple
+
+from ansible.executor import task_queue_manager
+
+# The name of a piece of process state, how to read it in the controller, and how to set it in a worker.
+Setting = Tuple[str, Callable[[], Any], Callable[[Any], None]]
+
+
+class Era(abc.ABC):
+    # Whether workers leave the terminal and the standard streams.
+    detaches = False
+
+    def queue_class(self, transport: type) -> type:
+        """Ansible's result queue, with the transport's put and get in place of its pipe."""
+        final_queue = task_queue_manager.FinalQueue
+        piped = type(transport.__name__, (transport, final_queue.__mro__[1]), {})
+        return type(transport.__name__, (final_queue, piped), {"__init__": vars(transport)["__init__"]})
+
+    @abc.abstractmethod
+    def result_in(self, message: Any) -> Optional[Any]:
+        """The task's result, if that is what this queued message carries."""
+
+    def outcome(self, result: Any) -> str:
+        parts = [result, *(item for item in _items(result) if isinstance(item, dict))]
+        for outcome in ("unreachable", "failed"):
+            if any(part.get(outcome) for part in parts):
+                return outcome
+        return "skipped" if result.get("skipped") else "changed" if result.get("changed") else "ok"
+
+    def is_censored(self, result: Any) -> bool:
+        return any(isinstance(part, dict) and part.get("_ansible_no_log") for part in (result, *_items(result)))
+
+    @abc.abstractmethod
+    def template(self, value: Any, loader: Any, variables: Dict[str, Any]) -> Any:
+        """Evaluate a keyword or variable."""
+
+    @abc.abstractmethod
+    def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
+        """Queue a failed result as the worker would have. Nothing in it may be taken for a template."""
+
+    def mirrors(self, mirror: Any, task_vars: Mapping[str, Any]) -> bool:
+        """Whether `vars` is Ansible's copy of the other variables, which a worker can make for itself."""
+        return isinstance(mirror, dict) and "playbook_dir" in mirror and mirror.keys() <= task_vars.keys()
+
+    def mirror(self, variables: Dict[str, Any]) -> Any:
+        return variables
+
+    def flavour(self, task_vars: Mapping[str, Any]) -> Any:
+        """What a worker fixes for good at its first task. Only tasks of the same flavour can share one."""
+        return None
+
+    def settings(self) -> List[Setting]:
+        return []
+
+    @abc.abstractmethod
+    def collection_finder(self) -> Any:
+        """Ansible's importer of collections, set up if need be."""
+
+    @abc.abstractmethod
+    def default_collection(self) -> Tuple[Any, str]:
+        """The object and attribute that hold the default collection."""
+
+    def use_kernel_locks(self, run_dir: str) -> None:
+        """Replace locks that a killed worker would leave held."""
+
+    @abc.abstractmethod
+    def reveal_exceptions(self, report: Callable[[str, str], None]) -> None:
+        """In a worker: have exceptions that Ansible would show without type or text reported."""
+
+    @contextlib.contextmanager
+    def streams_for(self, worker: Any) -> Iterator[None]:
+        """In a spawned worker: give one task the standard streams that a fork would have."""
+        yield
+
+    def wake_for_requests(self, strategy: Any, wake: Callable[[], None]) -> None:
+        """Have `wake` called when a worker asks something of the strategy's own thread."""
+
+    def check_results(self) -> None:
+        """On a version newer than any known: raise unless results still have the form that the shim expects."""
+
+    def service_threads(self) -> List[Any]:
+        """Threads that Ansible itself keeps in the controller after the last play."""
+        return []
+
+
+def _items(result: Any) -> List[Any]:
+    items = result.get("results")
+    return items if isinstance(items, list) else []

@@ -1,0 +1,88 @@
+"""Ansible 2.19 and 2.20: values carry tags, results cross as wire objects, and workers detach."""
+
+import contextlib
+import io
+import sys
+import types
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+
+from ansible._internal._templating._engine import TemplateEngine
+from ansible.executor import task_result
+from ansible.module_utils._internal import _messages
+from ansible.parsing.vault import VaultSecretsContext
+from ansible.plugins.loader import init_plugin_loader
+from ansible.utils.collection_loader import AnsibleCollectionConfig
+from ansible.vars import manager
+
+from . import masked_errors
+from .base import Era, Setting
+
+
+class Tagged(Era):
+    detaches = True
+
+    def __init__(self) -> None:
+        self._detached = False
+
+    def result_in(self, message: Any) -> Optional[Any]:
+        return getattr(message, "return_data", None)
+
+    def template(self, value: Any, loader: Any, variables: Dict[str, Any]) -> Any:
+        return TemplateEngine(loader=loader, variables=variables).template(value)
+
+    def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
+        data = dict(result, exception=error_summary(result["msg"]))
+        queue.send_task_result(
+            task_result._RawTaskResult(host=worker._host, task=task, return_data=data, task_fields=task.dump_attrs())
+        )
+
+    def mirror(self, variables: Dict[str, Any]) -> Any:
+        deprecation = getattr(manager, "_DEPRECATE_VARS", None)
+        if deprecation is None:
+            return variables
+        mirror = deprecation.tag({})
+        for name, value in variables.items():
+            mirror[name] = deprecation.tag(mirror if name == "vars" else value)
+        return mirror
+
+    def settings(self) -> List[Setting]:
+        return [("vault", _vault_secrets, _set_vault_secrets)]
+
+    def collection_finder(self) -> Any:
+        if not AnsibleCollectionConfig.collection_finder:
+            init_plugin_loader()
+        return AnsibleCollectionConfig.collection_finder
+
+    def default_collection(self) -> Tuple[Any, str]:
+        return AnsibleCollectionConfig, "_default_collection"
+
+    def reveal_exceptions(self, report: Callable[[str, str], None]) -> None:
+        from ansible._internal._errors import _error_utils
+
+        masked_errors.from_plugins(_error_utils, "result_dict_from_exception", report)
+        masked_errors.from_modules(lambda result: result.get("exception"), report)
+
+    @contextlib.contextmanager
+    def streams_for(self, worker: Any) -> Iterator[None]:
+        if self._detached:
+            # A process can start a session only once.
+            worker._detach = _capture_output
+        self._detached = True
+        yield
+
+
+def _capture_output() -> None:
+    sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
+
+
+def error_summary(message: str) -> Any:
+    return _messages.ErrorSummary(event=_messages.Event(msg=message))
+
+
+def _vault_secrets() -> Any:
+    context = VaultSecretsContext.current(optional=True)
+    return context and list(context.secrets)
+
+
+def _set_vault_secrets(secrets: Any) -> None:
+    VaultSecretsContext._current = None if secrets is None else types.SimpleNamespace(secrets=secrets)

@@ -1,0 +1,125 @@
+"""Ansible 2.9 to 2.18: results are TaskResults, and text is a template unless marked unsafe."""
+
+import contextlib
+import fcntl
+import functools
+import os
+import sys
+import zlib
+from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
+
+from ansible.executor import action_write_locks
+from ansible.executor.task_executor import TaskExecutor
+from ansible.executor.task_result import TaskResult
+from ansible.plugins import loader as plugin_loader
+from ansible.template import Templar
+from ansible.utils import collection_loader
+from ansible.utils.display import Display
+from ansible.utils.unsafe_proxy import wrap_var
+
+from .base import Era, Setting
+
+_MASK = "Unexpected failure during module execution"
+_SEEN_MESSAGES = ("_warns", "_deprecations", "_errors")
+
+
+class Unsafe(Era):
+    def __init__(self) -> None:
+        self._seen_messages: List[Any] = []
+
+    def result_in(self, message: Any) -> Optional[Any]:
+        return message._result if isinstance(message, TaskResult) else None
+
+    def template(self, value: Any, loader: Any, variables: Dict[str, Any]) -> Any:
+        return Templar(loader=loader, variables=variables).template(value)
+
+    def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
+        queue.put(TaskResult(worker._host.name, task._uuid, wrap_var(result), task_fields=task.dump_attrs()))
+
+    def settings(self) -> List[Setting]:
+        # A worker drops the warnings that the controller had shown by the time of the fork.
+        display = Display()
+        return [("seen messages", lambda: [getattr(display, name).copy() for name in _SEEN_MESSAGES], self._set_seen)]
+
+    def _set_seen(self, messages: List[Any]) -> None:
+        self._seen_messages = messages
+
+    def collection_finder(self) -> Any:
+        if not hasattr(collection_loader, "AnsibleCollectionConfig"):
+            return collection_loader.AnsibleCollectionLoader()
+        if not collection_loader.AnsibleCollectionConfig.collection_finder:
+            plugin_loader.init_plugin_loader()
+        return collection_loader.AnsibleCollectionConfig.collection_finder
+
+    def default_collection(self) -> Tuple[Any, str]:
+        return getattr(collection_loader, "AnsibleCollectionConfig", None) or self.collection_finder(), "_default_collection"
+
+    def use_kernel_locks(self, run_dir: str) -> None:
+        action_write_locks.action_write_locks = _BuildLocks(run_dir)
+
+    def reveal_exceptions(self, report: Callable[[str, str], None]) -> None:
+        run = TaskExecutor.run
+
+        @functools.wraps(run)
+        def unmasking(executor: Any) -> Any:
+            result = run(executor)
+            masked = isinstance(result.get("msg"), str) and result["msg"].startswith(_MASK) and result.get("exception")
+            if masked and not result.get("_ansible_no_log"):
+                result["msg"] = wrap_var("%s: %s" % (_MASK, _exception_line(result["exception"])))
+            return result
+
+        TaskExecutor.run = unmasking
+
+    @contextlib.contextmanager
+    def streams_for(self, worker: Any) -> Iterator[None]:
+        for name, messages in zip(_SEEN_MESSAGES, self._seen_messages):
+            setattr(Display(), name, messages.copy())
+        streams = sys.stdin, sys.stdout, sys.stderr
+        with open(0, closefd=False) as sys.stdin:
+            worker._save_stdin()
+        sys.stdin = streams[0]
+        try:
+            yield
+        finally:
+            # WorkerProcess.run ends by pointing the output streams at a new /dev/null.
+            for opened in {worker._new_stdin, sys.stdout} - {os.devnull, *streams}:
+                opened.close()
+            sys.stdin, sys.stdout, sys.stderr = streams
+            sys.stdout.flush()
+            sys.stderr.flush()
+
+
+class PlainQueue(Unsafe):
+    """2.9 and 2.10, where loop items and retries are TaskResults on a plain queue too."""
+
+    def queue_class(self, transport: type) -> type:
+        return transport
+
+    def result_in(self, message: Any) -> Optional[Any]:
+        result = super().result_in(message)
+        return None if result is None or "_ansible_item_result" in result or "_ansible_retry" in result else result
+
+
+class _BuildLocks:
+    """Ansible's table of module-building locks, as flocks, which the kernel releases when the holder dies."""
+
+    def __init__(self, run_dir: str) -> None:
+        self._run_dir = run_dir
+
+    def __contains__(self, module: Optional[str]) -> bool:
+        return True
+
+    @contextlib.contextmanager
+    def __getitem__(self, module: Optional[str]) -> Iterator[None]:
+        # The short name, so that every spelling of one module takes the same lock.
+        name = "build-%08x.lock" % zlib.crc32(os.fsencode(str(module).rpartition(".")[2]))
+        with open(os.path.join(self._run_dir, name), "ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+
+def _exception_line(traceback: str) -> str:
+    """The type and message that end a formatted traceback."""
+    lines = traceback.splitlines()
+    last_frame = max((index for index, line in enumerate(lines) if line.startswith('  File "')), default=0)
+    return " ".join(line for line in lines[last_frame:] if not line.startswith(" "))

@@ -1,0 +1,57 @@
+"""Which of Ansible's objects travel one by one, and what each leaves behind until asked.
+
+A task refers to its play, the play to every task, a host to its groups and
+those to every host. These objects are nodes: pickles hold a token in their
+place, so that a job costs the same whatever the size of play and inventory.
+"""
+
+from typing import Any, Dict, Tuple
+
+from ansible.inventory.data import InventoryData
+from ansible.inventory.group import Group
+from ansible.inventory.host import Host
+from ansible.inventory.manager import InventoryManager
+from ansible.parsing.dataloader import DataLoader
+from ansible.parsing.vault import VaultLib, VaultSecret
+from ansible.playbook.base import FieldAttributeBase
+from ansible.playbook.block import Block
+from ansible.playbook.handler import Handler
+from ansible.playbook.play import Play
+from ansible.playbook.role import Role
+from ansible.playbook.task import Task
+from ansible.utils.context_objects import CLIArgs
+from ansible.vars.manager import VariableManager
+
+from .fingerprint import Reach
+
+INVENTORY_NODES = (InventoryManager, InventoryData, Group, Host)
+NODES = (Task, Block, Play, Role, DataLoader, VariableManager, *INVENTORY_NODES)
+
+# Keys of what a worker can hold. Each starts with one of these.
+NODE = "node"  # token
+ATTRIBUTE = "attribute"  # token, name
+ENTRY = "entry"  # token, name of a mapping attribute, key
+ENTRY_KEYS = "keys"  # token, name of a mapping attribute
+VALUE = "value"  # serial number
+
+Key = Tuple[Any, ...]
+
+# Attributes that grow with the play or the inventory, and that few tasks read.
+DEFERRED: Dict[type, Tuple[str, ...]] = {
+    Block: ("_ds",),
+    Play: ("_ds",),
+    Role: ("_had_task_run", "_completed"),
+    Handler: ("notified_hosts",),
+    VariableManager: ("_extra_vars",),
+}
+# A job's own host is a copy without these, since its worker empties them.
+DEFERRED_OF_JOB_HOST = ("vars", "groups")
+
+FACT_STORES = ("_fact_cache", "_nonpersistent_fact_cache", "_vars_cache")
+FILE_STORE = "_FILE_CACHE"
+STORES: Dict[type, Tuple[str, ...]] = {VariableManager: FACT_STORES, DataLoader: (FILE_STORE,)}
+
+# What results change, and so is good for one job only.
+SHORT_LIVED = frozenset((*FACT_STORES, "_had_task_run", "_completed", "notified_hosts"))
+
+REACH = Reach(lambda cls: issubclass(cls, (FieldAttributeBase, VaultLib, VaultSecret, CLIArgs)) and not issubclass(cls, NODES))

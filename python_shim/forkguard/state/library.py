@@ -1,0 +1,161 @@
+"""The controller's pickles: each made once, and kept for as long as its value stays the same."""
+
+import functools
+import itertools
+from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
+
+from . import Unfaithful, graph, history, shelf
+from .fingerprint import Fingerprint
+from .graph import Key
+from .history import History, Moment
+from .pickling import Packer, Tokens
+from .shelf import MISSING
+
+# Sweeps are at least this far apart, counted as in _weight.
+_SMALLEST_SWEEP = 4 << 20
+_PARCEL_OVERHEAD = 2048
+
+
+class Parcel:
+    __slots__ = ("blob", "fingerprint", "generation", "key", "serial", "value")
+    _serials = itertools.count(1)
+
+    def __init__(self, key: Optional[Key], blob: bytes, value: Any = None, fingerprint: Optional[Fingerprint] = None):
+        self.serial = next(self._serials)
+        self.key = key or (graph.VALUE, self.serial)
+        self.blob = blob
+        self.value = value  # keeps its id from being reused
+        self.fingerprint = fingerprint
+        self.generation = 0
+
+
+class Library:
+    """Callers hold history.lock."""
+
+    def __init__(self, past: History) -> None:
+        self.tokens = Tokens()
+        self.packer = Packer(self.tokens, accepts_plugin_classes=False)
+        self.generation = 0
+        self._past = past
+        self._values: Dict[Any, Parcel] = {}  # by id
+        self._keyed: Dict[Key, Parcel] = {}
+        self._weight = 0
+        self._sweep_at = _SMALLEST_SWEEP
+
+    def known_value(self, value: Any) -> Optional[Parcel]:
+        parcel = self._values.get(id(value))
+        if parcel is None or (parcel.fingerprint is not None and not parcel.fingerprint.holds()):
+            return None
+        parcel.generation = self.generation
+        return parcel
+
+    def value(self, value: Any, blob: Optional[bytes] = None) -> Parcel:
+        parcel = self.known_value(value)
+        if parcel is None:
+            parcel = self._values[id(value)] = self._pack(None, value, value, blob)
+        return parcel
+
+    def node(self, node: Any) -> Parcel:
+        token = self.tokens.of(node)
+        attributes = vars(node).copy()
+        left_out, stores = _left_behind(type(node))
+        for name in left_out:
+            attributes.pop(name, None)
+        parcel = self._unchanged((graph.NODE, token), attributes)
+        if parcel is None:
+            sent = dict(attributes, **{name: _remote(getattr(node, name))(token, name) for name in stores})
+            if isinstance(node, graph.DataLoader):
+                sent["_tempfiles"] = set()
+            parcel = self._keep((graph.NODE, token), (type(node), sent), attributes)
+        return parcel
+
+    def answer(self, key: Key, neighbours: int, moment: Moment) -> List[Tuple[Key, Any]]:
+        """What a worker asked for, as of its job's moment, with what it may ask for next."""
+        answers: List[Tuple[Key, Any]] = []
+        for wanted in (key, *self._neighbours(key, neighbours, moment)):
+            try:
+                answers.append((wanted, self._blob(wanted, moment)))
+            except Unfaithful as error:
+                answers.append((wanted, str(error)))
+        return answers
+
+    def sweep(self) -> None:
+        """Once the library has doubled, drop what went unused since the last sweep. Workers then start afresh."""
+        if self._weight < self._sweep_at:
+            return
+        self._values = {key: parcel for key, parcel in self._values.items() if parcel.generation == self.generation}
+        self._keyed = {key: parcel for key, parcel in self._keyed.items() if parcel.generation == self.generation}
+        self.generation += 1
+        kept = sum(map(_weight, itertools.chain(self._values.values(), self._keyed.values())))
+        self._weight = 0
+        self._sweep_at = max(_SMALLEST_SWEEP, kept // 2)
+
+    def _blob(self, key: Key, moment: Moment) -> Optional[bytes]:
+        node = self.tokens.node(key[1])
+        if node is None:
+            return None
+        if key[0] == graph.ENTRY_KEYS:
+            return self.packer.dumps(list(getattr(node, key[2]).keys()))
+        if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
+            facts = self._past.facts(getattr(node, key[2]), key[3], moment)
+            return None if facts is MISSING else (self._unchanged(key, facts) or self._keep(key, facts, facts)).blob
+        if key[0] == graph.NODE and not isinstance(node, graph.INVENTORY_NODES):
+            return self.node(node).blob
+        frozen = moment.epoch.frozen.get(id(node))
+        attributes = frozen[1] if frozen else vars(node)
+        if key[0] == graph.NODE:
+            return self.packer.dumps((type(node), attributes if frozen else history.attributes_now(node)))
+        value = attributes.get(key[2], MISSING)
+        if key[0] == graph.ENTRY:
+            value = value.get(key[3], MISSING)
+        if value is MISSING:
+            return None
+        return self.packer.dumps(value.copy()) if key[2] in graph.SHORT_LIVED else self.value(value).blob
+
+    def _neighbours(self, key: Key, count: int, moment: Moment) -> Iterable[Key]:
+        if key[0] == graph.NODE:
+            # The members of one list get consecutive tokens.
+            kind = graph.Host if isinstance(self.tokens.node(key[1]), graph.Host) else (graph.Task, graph.Block)
+            following = range(key[1] + 1, key[1] + 1 + count)
+            return [(graph.NODE, token) for token in following if isinstance(self.tokens.node(token), kind)]
+        if not count or key[0] != graph.ENTRY or key[2] not in graph.FACT_STORES:
+            return ()
+        epoch = moment.epoch
+        if not epoch.host_names:
+            epoch.host_names = list(map(str, list(moment.inventory.hosts)))
+            epoch.host_positions = {name: position for position, name in enumerate(epoch.host_names, 1)}
+        start = epoch.host_positions.get(key[3], len(epoch.host_names))
+        return [(*key[:3], name) for name in epoch.host_names[start : start + count]]
+
+    def _unchanged(self, key: Key, contents: Dict[str, Any]) -> Optional[Parcel]:
+        parcel = self._keyed.get(key)
+        if parcel is None or parcel.fingerprint is None or not parcel.fingerprint.holds((contents,)):
+            return None
+        parcel.generation = self.generation
+        return parcel
+
+    def _keep(self, key: Key, sent: Any, contents: Dict[str, Any]) -> Parcel:
+        parcel = self._keyed[key] = self._pack(key, sent, contents)
+        return parcel
+
+    def _pack(self, key: Optional[Key], sent: Any, contents: Any, blob: Optional[bytes] = None) -> Parcel:
+        fingerprint = Fingerprint((contents,), graph.REACH) or None
+        parcel = Parcel(key, blob or self.packer.dumps(sent), contents, fingerprint)
+        parcel.generation = self.generation
+        self._weight += _weight(parcel)
+        return parcel
+
+
+def _weight(parcel: Parcel) -> int:
+    return len(parcel.blob) + _PARCEL_OVERHEAD
+
+
+@functools.lru_cache(maxsize=None)
+def _left_behind(cls: type) -> Tuple[Sequence[str], Sequence[str]]:
+    deferred = [name for base, names in graph.DEFERRED.items() if issubclass(cls, base) for name in names]
+    stores = [name for base, names in graph.STORES.items() if issubclass(cls, base) for name in names]
+    return [*deferred, *stores, "_tempfiles"], stores
+
+
+def _remote(store: Any) -> Any:
+    return shelf.RemoteStore if hasattr(store, "__getitem__") else shelf.RemoteCachePlugin

@@ -1,0 +1,81 @@
+"""Gives spawned workers what Mitogen sets up in the controller for its forks."""
+
+import os
+import sys
+import types
+from typing import Any, Iterator, Optional, Tuple
+
+_State = Optional[Tuple[Any, ...]]
+
+
+class _Worker:
+    wrappers: Any = None
+    model: Any = None
+
+
+def _controller_model() -> Any:
+    return getattr(sys.modules.get("ansible_mitogen.process"), "_worker_model", None)
+
+
+def read_state() -> _State:
+    model = _controller_model()
+    if model is None:
+        return None
+    process = sys.modules["ansible_mitogen.process"]
+    location = os.path.dirname(os.path.dirname(str(process.__file__)))
+    return location, [mux.path for mux in model._muxes], process.MuxProcess.cls_original_env
+
+
+def set_state(state: _State) -> None:
+    if _Worker.wrappers:
+        disconnect()
+        _Worker.wrappers.remove()
+        sys.modules["ansible_mitogen.process"].set_worker_model(None)
+        _Worker.wrappers = None
+    if state is None:
+        return
+    location, paths, environment = state
+    sys.path.insert(0, location)
+    try:
+        import mitogen.utils
+        from ansible_mitogen import affinity, logging, process, strategy
+    finally:
+        sys.path.remove(location)
+
+    logging.setup()
+    mitogen.utils.setup_gil()
+    # Its policy counts workers under a semaphore that a killed one would leave held.
+    affinity.policy = affinity.Policy()
+    process.MuxProcess.cls_original_env = environment
+    model = _Worker.model = process.ClassicWorkerModel.__new__(process.ClassicWorkerModel)
+    model._muxes = [types.SimpleNamespace(index=index, path=path) for index, path in enumerate(paths)]
+    # The connection to the multiplexer serves the worker's next task too.
+    model.on_binding_close = lambda: None
+    process.set_worker_model(model)
+    _Worker.wrappers = strategy.AnsibleWrappers()
+    _Worker.wrappers._install_wrappers()
+
+
+def is_connected() -> bool:
+    return _Worker.model is not None and _Worker.model.broker is not None
+
+
+def disconnect() -> None:
+    if is_connected():
+        type(_Worker.model).on_binding_close(_Worker.model)
+
+
+def lost_connection() -> bool:
+    return is_connected() and (_Worker.model.parent is None or not _Worker.model.router.stream_by_id(_Worker.model.parent.context_id))
+
+
+def dead_multiplexers() -> Iterator[str]:
+    """In the controller: a sentence for each one that has ended. Mitogen reaps them itself."""
+    for mux in getattr(_controller_model(), "_muxes", ()):
+        try:
+            ended = os.waitid(os.P_PID, mux.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except (ChildProcessError, AttributeError):  # macOS has no waitid before Python 3.13
+            continue
+        if ended is not None:
+            how = "exited with status" if ended.si_code == os.CLD_EXITED else "was killed by signal"
+            yield "Mitogen's connection multiplexer (pid %d) %s %d, so its hosts cannot be reached" % (mux.pid, how, ended.si_status)

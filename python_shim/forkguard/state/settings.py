@@ -1,0 +1,202 @@
+"""The state of the controller's process and of Ansible's modules that a fork would have copied."""
+
+import locale
+import os
+import pickle
+import resource
+import signal
+import sys
+from typing import Any, Callable, Dict, List, Tuple
+
+from ansible import constants, context
+from ansible.plugins.loader import get_all_plugin_loaders
+from ansible.utils import color
+from ansible.utils.display import Display
+
+from ..eras import ERA
+from ..eras.base import Setting
+from . import graph, mitogen, origin
+from .fingerprint import Fingerprint
+from .library import Parcel
+from .pickling import Packer
+
+_LOADERS = [loader for _, loader in get_all_plugin_loaders()]
+_DISPLAY_OPTIONS = ("verbosity", "log_verbosity", "columns")
+_LIMITS = (resource.RLIMIT_NOFILE, resource.RLIMIT_CORE, resource.RLIMIT_AS, resource.RLIMIT_STACK)
+_IGNORABLE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
+_environ: Any = os.environ
+
+
+class _Umask:
+    """Reading the mask means setting it, so set it to what it most likely is: other threads create files."""
+
+    def __init__(self) -> None:
+        self._last = 0o077
+
+    def __call__(self) -> int:
+        current = os.umask(self._last)
+        if current != self._last:
+            os.umask(current)
+            self._last = current
+        return current
+
+
+read_umask = _Umask()
+
+
+def working_directory() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return ""
+
+
+def _set_environment(environment: Dict[bytes, bytes]) -> None:
+    for name in set(os.environb) - set(environment):
+        del os.environb[name]
+    os.environb.update(environment)
+
+
+def _process() -> Tuple[Any, ...]:
+    return working_directory(), read_umask(), sys.path[:], sys.argv[:], sys.getrecursionlimit(), locale.setlocale(locale.LC_ALL)
+
+
+def _set_process(value: Tuple[Any, ...]) -> None:
+    directory, umask, sys.path[:], sys.argv[:], recursion_limit, locale_name = value
+    if os.path.isdir(directory):
+        os.chdir(directory)
+    os.umask(umask)
+    sys.setrecursionlimit(recursion_limit)
+    locale.setlocale(locale.LC_ALL, locale_name)
+
+
+def _set_limits(limits: List[Tuple[int, int]]) -> None:
+    for which, limit in zip(_LIMITS, limits):
+        if resource.getrlimit(which) != limit:
+            resource.setrlimit(which, limit)
+
+
+# Applied by each worker at its start: the template has its own needs.
+IGNORED_SIGNALS: Dict[int, bool] = {}
+
+
+def _ignored_signals() -> Dict[int, bool]:
+    return {int(number): signal.getsignal(number) == signal.SIG_IGN for number in _IGNORABLE_SIGNALS}
+
+
+def _display() -> Tuple[Any, ...]:
+    options = vars(Display())
+    return color.ANSIBLE_COLOR, {name: options[name] for name in _DISPLAY_OPTIONS if name in options}
+
+
+def _set_display(value: Tuple[Any, ...]) -> None:
+    color.ANSIBLE_COLOR, options = value
+    vars(Display()).update(options)
+
+
+def _set_arguments(arguments: Any) -> None:
+    context.CLIARGS = arguments
+
+
+def _plugin_paths() -> List[Any]:
+    return [(loader._extra_dirs[:], loader.config[:]) for loader in _LOADERS]
+
+
+def _set_plugin_paths(paths: List[Any]) -> None:
+    for loader, (extra, configured) in zip(_LOADERS, paths):
+        if (loader._extra_dirs, loader.config) != (extra, configured):
+            loader._extra_dirs, loader.config = extra, configured
+            loader._clear_caches()
+            _forget_shadowed(loader)
+
+
+def _forget_shadowed(loader: Any) -> None:
+    """Ansible would take a built-in plugin that an earlier task loaded for a role's own of the same name."""
+    for folder in filter(os.path.isdir, loader._extra_dirs):
+        for file in os.listdir(folder):
+            name = "%s.%s" % (loader.package, os.path.splitext(file)[0])
+            if file.endswith(".py") and origin.of_file(origin.file_of(sys.modules.get(name))) == origin.CORE:
+                if not origin.of_file(os.path.join(folder, file)) == origin.CORE:
+                    del sys.modules[name]
+
+
+def _collections() -> Tuple[Any, ...]:
+    finder = ERA.collection_finder()
+    return finder._n_configured_paths[:], finder._n_playbook_paths[:], getattr(*ERA.default_collection())
+
+
+def _set_collections(value: Tuple[Any, ...]) -> None:
+    finder = ERA.collection_finder()
+    finder._n_configured_paths, playbook_paths, default = value
+    finder._n_cached_collection_qualified_paths = None
+    finder.set_playbook_paths([os.path.dirname(path) for path in playbook_paths])
+    owner, name = ERA.default_collection()
+    setattr(owner, name, default)
+
+
+def _constants() -> Dict[str, Any]:
+    return {name: value for name, value in vars(constants).items() if name.isupper() and not callable(value)}
+
+
+class _WhenChanged:
+    """Reads a large value again only when something inside its source has changed."""
+
+    def __init__(self, source: Callable[[], Any], read: Callable[[], Any]) -> None:
+        self._source, self._read = source, read
+        self._seen: Any = None
+        self._fingerprint: Any = None
+        self._blob = b""
+
+    def __call__(self) -> bytes:
+        source = self._source()
+        if source is not self._seen or not self._fingerprint.holds():
+            self._seen, self._fingerprint = source, Fingerprint((source,), graph.REACH)
+            self._blob = pickle.dumps(self._read(), pickle.HIGHEST_PROTOCOL)
+        return self._blob
+
+
+def _once(read: Callable[[], Any]) -> Callable[[], Any]:
+    values: List[Any] = []
+
+    def first() -> Any:
+        if not values:
+            values.append(read())
+        return values[0]
+
+    return first
+
+
+# In the order that a worker applies them.
+SETTINGS: List[Setting] = [
+    ("environment", lambda: _environ._data.copy(), _set_environment),
+    ("process", _process, _set_process),
+    ("limits", lambda: list(map(resource.getrlimit, _LIMITS)), _set_limits),
+    ("signals", _once(_ignored_signals), IGNORED_SIGNALS.update),
+    ("constants", _WhenChanged(lambda: vars(constants), _constants), lambda blob: vars(constants).update(pickle.loads(blob))),
+    ("arguments", _WhenChanged(lambda: context.CLIARGS, lambda: context.CLIARGS), lambda blob: _set_arguments(pickle.loads(blob))),
+    ("display", _display, _set_display),
+    ("collections", _collections, _set_collections),
+    ("plugin paths", _plugin_paths, _set_plugin_paths),
+    *ERA.settings(),
+    ("mitogen", mitogen.read_state, mitogen.set_state),
+]
+
+
+class SettingsReader:
+    """In the controller. Gives the same tuple for as long as nothing changes."""
+
+    def __init__(self, packer: Packer, more: List[Tuple[str, Callable[[], Any]]]) -> None:
+        self._packer = packer
+        self._readers = [*more, *((name, read) for name, read, _ in SETTINGS)]
+        self._values: List[Any] = [self] * len(self._readers)
+        self.current: Tuple[Parcel, ...] = ()
+
+    def read(self) -> Tuple[Parcel, ...]:
+        values = [read() for _, read in self._readers]
+        if values != self._values:
+            self.current = tuple(
+                self.current[index] if value == self._values[index] else Parcel((name,), self._packer.dumps(value))
+                for index, ((name, _), value) in enumerate(zip(self._readers, values))
+            )
+            self._values = values
+        return self.current

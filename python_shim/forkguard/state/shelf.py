@@ -1,0 +1,218 @@
+"""A worker's copy of the controller's objects: loaded on first use, and put back as found after each job."""
+
+import pickle
+from typing import Any, Callable, Dict, Iterable, Iterator, List, MutableMapping, Optional, Tuple
+
+from ansible.errors import AnsibleError
+
+from . import graph
+from .fingerprint import Fingerprint
+from .graph import Key
+
+MISSING: Any = object()
+_MOST_NEIGHBOURS = 63
+_set = object.__setattr__
+
+Parcels = Iterable[Tuple[Key, Any]]
+
+
+class _Item:
+    """A pickle (None if there is no such thing, text if it could not be sent) until it is first used."""
+
+    __slots__ = ("blob", "fingerprint", "value")
+
+    def __init__(self, blob: Any) -> None:
+        self.blob = blob
+        self.value = MISSING
+        self.fingerprint: Optional[Fingerprint] = None
+
+
+class Ghost:
+    """Stands where a node belongs, and turns into it when touched."""
+
+    def __getattribute__(self, name: str) -> Any:
+        SHELF.wake(self)
+        return getattr(self, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        SHELF.wake(self)
+        setattr(self, name, value)
+
+    # Python looks these up on the class, so they do not pass through the above.
+    def __eq__(self, other: object) -> bool:
+        return bool(SHELF.wake(self) == other)
+
+    def __hash__(self) -> int:
+        return hash(SHELF.wake(self))
+
+    def __repr__(self) -> str:
+        return repr(SHELF.wake(self))
+
+    def __str__(self) -> str:
+        return str(SHELF.wake(self))
+
+
+class Shelf:
+    def __init__(self) -> None:
+        self.pull: Callable[[Key, int], Parcels] = _no_controller
+        self._pushed: Dict[Key, _Item] = {}
+        self._pulled: Dict[Key, _Item] = {}  # good while the epoch lasts
+        self._short_lived: Dict[Key, _Item] = {}
+        self._epoch = -1
+        self._nodes: Dict[int, Any] = {}
+        self._awake: Dict[int, Tuple[Any, int]] = {}  # by id: the object and its token
+        self._stand_ins: Dict[int, Tuple[Any, int]] = {}
+        self._touched: Dict[int, Fingerprint] = {}
+        self._misses: Dict[Any, int] = {}
+        self.overlays: Dict[Key, Dict[Any, Any]] = {}
+
+    def stock(self, forget: bool, parcels: Parcels, epoch: int) -> None:
+        if forget:
+            self._pushed.clear()
+            self._nodes.clear()
+        if forget or epoch != self._epoch:
+            self._pulled.clear()
+            self._epoch = epoch
+        for key, blob in parcels:
+            self._pushed[key] = _Item(blob)
+
+    def get(self, key: Key) -> Any:
+        item = self._pushed.get(key) or self._pulled.get(key) or self._short_lived.get(key) or self._fetch(key)
+        if item.blob is not None:
+            if isinstance(item.blob, str):
+                raise AnsibleError("forkguard: %s; set FORKGUARD_MODE=watch for this run" % item.blob)
+            item.value, item.blob = pickle.loads(item.blob), None
+            if key not in self._short_lived:
+                item.fingerprint = Fingerprint((item.value,), graph.REACH) or None
+        if item.fingerprint is not None:
+            self._touched[id(item)] = item.fingerprint
+        return item.value
+
+    def node(self, token: int) -> Any:
+        ghost = self._nodes.get(token)
+        if ghost is None:
+            ghost = self._nodes[token] = Ghost()
+            _set(ghost, "token", token)
+        return ghost
+
+    def wake(self, ghost: Any) -> Any:
+        if type(ghost) is Ghost:
+            token = object.__getattribute__(ghost, "token")
+            cls, attributes = self.get((graph.NODE, token))
+            _set(ghost, "__dict__", attributes)
+            _set(ghost, "__class__", cls)
+            self._awake[id(ghost)] = (ghost, token)
+        return ghost
+
+    def stand_in(self, cls: Any, attributes: Dict[str, Any], token: int) -> Any:
+        """A separate object that takes its deferred attributes from a node."""
+        instance = cls.__new__(cls)
+        vars(instance).update(attributes)
+        self._stand_ins[id(instance)] = (instance, token)
+        return instance
+
+    def deferred(self, instance: Any, name: str) -> Any:
+        known = self._awake.get(id(instance)) or self._stand_ins.get(id(instance))
+        return self.get((graph.ATTRIBUTE, known[1], name)) if known else MISSING
+
+    def tidy(self) -> None:
+        """Undo whatever the job did to anything that it was given."""
+        for fingerprint in self._touched.values():
+            if not fingerprint.holds():
+                fingerprint.restore()
+        for awake, token in self._awake.values():
+            _set(awake, "__dict__", {"token": token})
+            _set(awake, "__class__", Ghost)
+        for table in (self._touched, self._awake, self._stand_ins, self._short_lived, self._misses, self.overlays):
+            table.clear()
+
+    def _fetch(self, key: Key) -> _Item:
+        # A task that keeps asking is probably walking a list, so each answer is twice the last.
+        kind = key[:3] if key[0] == graph.ENTRY else key[0]
+        neighbours = self._misses.get(kind, 0)
+        self._misses[kind] = min(2 * neighbours + 1, _MOST_NEIGHBOURS)
+        for pulled, blob in self.pull(key, neighbours):
+            short_lived = len(pulled) > 2 and (pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS)
+            (self._short_lived if short_lived else self._pulled).setdefault(pulled, _Item(blob))
+        return self._pulled.get(key) or self._short_lived[key]
+
+
+class Deferred:
+    """A class attribute that answers for an instance attribute which stayed in the controller."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        value = MISSING if instance is None else SHELF.deferred(instance, self._name)
+        if value is MISSING:
+            raise AttributeError(self._name)
+        return value
+
+
+class RemoteStore(MutableMapping[Any, Any]):
+    """One of the controller's mappings, read an entry at a time. Writes last for the job, as in a fork."""
+
+    def __init__(self, token: int, name: str) -> None:
+        self._place = (token, name)
+
+    def __getitem__(self, key: Any) -> Any:
+        overlay = SHELF.overlays.get(self._place, ())
+        value = overlay[key] if key in overlay else SHELF.get((graph.ENTRY, *self._place, str(key)))
+        if value is MISSING:
+            raise KeyError(key)
+        return value
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        SHELF.overlays.setdefault(self._place, {})[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        self[key] = MISSING
+
+    def __iter__(self) -> Iterator[Any]:
+        keys = dict.fromkeys(SHELF.get((graph.ENTRY_KEYS, *self._place)))
+        keys.update(SHELF.overlays.get(self._place, {}))
+        return (key for key, value in keys.items() if value is not MISSING)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+class RemoteCachePlugin:
+    """The fact cache from 2.19 on, which is a plugin rather than a mapping."""
+
+    def __init__(self, token: int, name: str) -> None:
+        self._store = RemoteStore(token, name)
+
+    def get(self, key: str) -> Any:
+        return self._store[key]
+
+    def set(self, key: str, value: Any) -> None:
+        self._store[key] = value
+
+    def delete(self, key: str) -> None:
+        del self._store[key]
+
+    def contains(self, key: str) -> bool:
+        return key in self._store
+
+    def keys(self) -> List[str]:
+        return list(self._store)
+
+
+def _no_controller(key: Key, neighbours: int) -> Parcels:
+    raise AnsibleError("forkguard: only a worker can read the controller's objects")
+
+
+# Pickles name functions, not objects, so a process has one shelf.
+SHELF = Shelf()
+
+
+def node(token: int) -> Any:
+    return SHELF.node(token)
+
+
+def install_deferred_attributes() -> None:
+    for cls, names in (*graph.DEFERRED.items(), (graph.Host, graph.DEFERRED_OF_JOB_HOST)):
+        for name in names:
+            setattr(cls, name, Deferred(name))

@@ -1,0 +1,48 @@
+"""The template's entry point. Run by path: template.py RUN_DIR CONTROLLER_PID."""
+
+import gc
+import json
+import os
+import runpy
+import signal
+import sys
+
+_SIDECAR_FD = 3
+
+
+def main() -> None:
+    # Importing Ansible makes no garbage, and it is the larger part of a small run's wait.
+    gc.disable()
+    # Ctrl-C reaches the whole process group; the sidecar says when the template ends.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    run_dir, controller = sys.argv[1:]
+    script, environment, directory = os.path.abspath(__file__), dict(os.environ), os.getcwd()
+    interpreter, sys.path[:] = json.loads(environment["FORKGUARD_TEMPLATE"])
+
+    def restart(sidecar_fd: int) -> None:
+        """Shed every thread, and keep the pid, the children and the sidecar."""
+        os.dup2(sidecar_fd, _SIDECAR_FD)
+        os.set_inheritable(_SIDECAR_FD, True)
+        null = os.open(os.devnull, os.O_RDWR)
+        for stream in (0, 1, 2):
+            os.dup2(null, stream)
+        os.closerange(_SIDECAR_FD + 1, 1024)
+        os.chdir(directory)
+        os.execve(sys.executable, [*interpreter, script, run_dir, controller], environment)
+
+    runpy.run_path(os.path.join(os.path.dirname(script), "bootstrap.py"))
+    # The first import that Ansible's own commands make: it switches shared code to controller behaviour.
+    if os.path.isdir(os.path.join(__import__("ansible").__path__[0], "_internal")):
+        __import__("ansible._internal")
+    from forkguard.worker.template import Template
+
+    try:
+        Template(run_dir, int(controller), _SIDECAR_FD, restart).serve()
+    except ConnectionError:
+        pass
+    # Ansible's exit handlers would remove the temporary folder, which is the controller's by now.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""Frames on the private socket between the controller and a worker or the template."""
+
+import os
+import pickle
+import struct
+from typing import Any, Optional, Tuple
+
+# To the controller.
+HELLO = 1  # (role, pid)
+MESSAGE = 2  # anything that Ansible queues, but the task's result
+RESULT = 3
+DONE = 4  # (reusable, core plugins loaded for the first time)
+PULL = 5  # (key, how many neighbours to add)
+ESCAPED = 6  # (exception type, text): the worker is about to exit
+UNSENDABLE = 7  # (exception type, text): the result cannot be pickled
+SPOILED = 8  # the module whose import left the template with a thread
+
+# From the controller.
+JOB = 20
+SETTINGS = 21
+PULLED = 22
+PROMPT_ANSWER = 23
+
+# Roles in HELLO.
+WORKER = "worker"
+TEMPLATE = "template"
+WORKERS_CHILD = "child"
+DESCRIPTORS = "descriptors"
+
+_HEADER = struct.Struct("!BQ")
+
+
+def listener_path(run_dir: str) -> str:
+    return os.path.join(run_dir, "workers")
+
+
+def dumps(value: Any) -> bytes:
+    return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+
+def frame(kind: int, payload: bytes) -> bytes:
+    return _HEADER.pack(kind, len(payload)) + payload
+
+
+def take_frame(buffer: bytearray) -> Optional[Tuple[int, bytearray]]:
+    """Remove the first frame from the buffer, if all of it has arrived."""
+    if len(buffer) < _HEADER.size:
+        return None
+    kind, size = _HEADER.unpack_from(buffer)
+    end = _HEADER.size + size
+    if len(buffer) < end:
+        return None
+    payload = buffer[_HEADER.size : end]
+    del buffer[:end]
+    return kind, payload

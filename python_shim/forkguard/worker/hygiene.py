@@ -1,0 +1,86 @@
+"""Decides whether a task left its worker as it found it."""
+
+import _signal
+import contextlib
+import gc
+import os
+import signal
+import sys
+import threading
+from typing import Any, Tuple
+
+from ..state import mitogen, settings
+from ..state.descriptors import open_descriptors
+
+# Workers set their own handlers for the other two at the start of each task.
+_SIGNALS = tuple(number for number in range(1, 32) if number not in (signal.SIGINT, signal.SIGTERM))
+_MITOGEN_THREADS = "mitogen."
+_environ: Any = os.environ
+
+
+class Hygiene:
+    def __init__(self) -> None:
+        self.started_command = False
+        self._expected: Tuple[Any, ...] = ()
+        self._descriptors = open_descriptors()
+
+    def note_command(self) -> None:
+        self.started_command = True
+
+    def expect_present_state(self) -> None:
+        self._expected = _state()
+        self._descriptors = open_descriptors()
+
+    def is_clean(self) -> bool:
+        started_command, self.started_command = self.started_command, False
+        if _state() != self._expected or _has_children() or (started_command and _group_has_others()):
+            return False
+        if mitogen.is_connected():
+            # Its broker keeps a thread and a varying set of sockets.
+            return not mitogen.lost_connection()
+        if open_descriptors() != self._descriptors:
+            gc.collect()
+            return open_descriptors() == self._descriptors
+        return True
+
+
+def reset_ansible() -> None:
+    """Empty what Ansible gathers in a worker on the assumption that it will soon exit."""
+    warnings = sys.modules.get("ansible.module_utils.common.warnings")
+    if warnings is not None:
+        warnings._global_warnings.clear()
+        warnings._global_deprecations.clear()
+
+
+def _state() -> Tuple[Any, ...]:
+    threads = [thread for thread in threading.enumerate() if not thread.name.startswith(_MITOGEN_THREADS)]
+    return (
+        _environ._data.copy(),
+        settings.working_directory(),
+        settings.read_umask(),
+        len(threads),
+        list(map(_signal.getsignal, _SIGNALS)),
+        signal.getitimer(signal.ITIMER_REAL),
+    )
+
+
+def _has_children() -> bool:
+    try:
+        os.waitpid(-1, os.WNOHANG)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _group_has_others() -> bool:
+    """A later interrupt goes to the whole group, and must not reach an earlier task's background job."""
+    me = os.getpid()
+    if os.getpgrp() != me:
+        return False
+    if not os.path.isdir("/proc/self"):
+        return True
+    for name in os.listdir("/proc"):
+        with contextlib.suppress(ValueError, OSError):
+            if os.getpgid(int(name)) == me and int(name) != me:
+                return True
+    return False

@@ -1,0 +1,98 @@
+"""Stands in for Ansible's shared queues inside a worker, spawned or forked."""
+
+import multiprocessing.queues
+import os
+import sys
+from typing import Any, List, Tuple
+
+from ansible.errors import AnsibleError
+
+from .. import wire
+from ..eras import ERA
+from .channel import Channel
+
+
+class _Transport:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        # A worker that may be reused sends its result and its verdict on itself in one write.
+        self.holds_result = False
+        self.result = b""
+        self.answered = False
+        self.exceptions: List[Tuple[str, str]] = []
+
+    def put(self, message: Any, block: bool = True, timeout: Any = None) -> None:
+        result = ERA.result_in(message)
+        if result is None:
+            self._put_progress(message)
+            return
+        exceptions, self.exceptions = self.exceptions, []
+        try:
+            self.result = wire.frame(wire.RESULT, wire.dumps((message, exceptions)))
+        except Exception as error:
+            self.result = wire.frame(wire.UNSENDABLE, wire.dumps(describe(error)))
+        self.answered = True
+        if not self.holds_result:
+            self.flush()
+
+    def flush(self, more: bytes = b"") -> None:
+        frames, self.result = self.result + more, b""
+        if frames:
+            self.channel.send(frames)
+
+    def _put_progress(self, message: Any) -> None:
+        try:
+            payload = wire.dumps(message)
+        except Exception:
+            # The threaded queue of older versions drops the message; the result will then say why.
+            if isinstance(self, multiprocessing.queues.SimpleQueue):
+                raise
+            return
+        self.channel.send(wire.frame(wire.MESSAGE, payload))
+
+    def note_exception(self, kind: str, text: str) -> None:
+        if (kind, text) not in self.exceptions:
+            self.exceptions.append((kind, text))
+
+
+Outbox: Any = ERA.queue_class(_Transport)
+
+
+class _PromptAnswers:
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+
+    def get(self) -> Any:
+        answer = self._channel.prompt_answer()
+        if isinstance(answer, AnsibleError):
+            raise answer
+        return answer
+
+
+def describe(error: BaseException) -> Tuple[str, str]:
+    try:
+        return type(error).__name__, str(error)
+    except Exception:
+        return type(error).__name__, ""
+
+
+def attach(worker: Any, outbox: Any) -> None:
+    """Point a WorkerProcess at its own socket."""
+    outbox.answered = False
+    worker._final_q = outbox
+    worker.worker_queue = _PromptAnswers(outbox.channel)
+
+    def last_words(reason: Any) -> None:
+        error = sys.exc_info()[1]
+        try:
+            outbox.flush(wire.frame(wire.ESCAPED, wire.dumps(describe(error))) if error else b"")
+        finally:
+            # In place of Ansible's own exit, which from 2.19 would print text that no_log may cover.
+            os._exit(_status(error))
+
+    worker._hard_exit = last_words
+
+
+def _status(error: Any) -> int:
+    code = error.code if isinstance(error, SystemExit) else 1
+    return code & 0xFF if isinstance(code, int) else int(code is not None)

@@ -1,0 +1,125 @@
+"""Notices which plugins a task runs: any but Ansible's own make its worker single-use."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from typing import Any, Callable, Dict, List, Set
+
+from ansible import constants
+from ansible.plugins import loader as plugin_loader
+
+from ..state import origin
+from ..state.foreign import Preload
+from .plugin_state import PluginState
+
+_FUNCTION_TABLES = (("FilterModule", "filters"), ("TestModule", "tests"))
+# Ansible's other connection plugins drive libraries that keep sessions and threads.
+_STATELESS_CONNECTIONS = ("local", "ssh", "mitogen_")
+
+
+class PluginUse:
+    def __init__(self, state: PluginState) -> None:
+        self.ran_foreign_code = False
+        self._state = state
+        self._loader_names = {id(loader): name for name, loader in plugin_loader.get_all_plugin_loaders()}
+        self._loaded: Set[Any] = set()
+        self._news: List[Preload] = []
+
+    def install(self) -> None:
+        cls = plugin_loader.PluginLoader
+        load_source, load_definitions, update = cls._load_module_source, cls._load_config_defs, cls._update_object
+
+        def loading(loader: Any, *args: Any, **kwargs: Any) -> Any:
+            is_foreign = origin.is_foreign(kwargs.get("path") or args[1])
+            if is_foreign:
+                self._state.catch_up()
+            module = load_source(loader, *args, **kwargs)
+            if is_foreign:
+                self._state.after_import(module.__name__)
+                self._watch_functions(module)
+            else:
+                self._note(module, "", "")
+            return module
+
+        def defining(loader: Any, name: str, module: Any, path: str) -> None:
+            if not origin.is_foreign(path):
+                self._note(module, self._loader_names.get(id(loader), ""), name)
+            load_definitions(loader, name, module, path)
+
+        def updating(loader: Any, *args: Any, **kwargs: Any) -> None:
+            update(loader, *args, **kwargs)
+            plugin = kwargs["obj"] if "obj" in kwargs else args[0]
+            if loader is plugin_loader.connection_loader and not isinstance(plugin, type):
+                if not plugin._load_name.rpartition(".")[2].startswith(_STATELESS_CONNECTIONS):
+                    self.mark()
+            # Loading a file of filters runs none of them, and a fragment is only text.
+            passive = isinstance(loader, plugin_loader.Jinja2Loader) or loader is plugin_loader.fragment_loader
+            if not passive and origin.is_foreign(plugin._original_path):
+                self.mark()
+
+        cls._load_module_source, cls._load_config_defs, cls._update_object = loading, defining, updating
+
+    def mark(self) -> None:
+        if not self.ran_foreign_code:
+            self.ran_foreign_code = True
+            self._state.catch_up()
+
+    def begin_task(self) -> None:
+        extensions = constants.config.get_config_value("DEFAULT_JINJA2_EXTENSIONS") if constants.DEFAULT_JINJA2_EXTENSIONS else ""
+        names = extensions.split(",") if isinstance(extensions, str) else extensions
+        if any(name.strip() and not name.strip().startswith("jinja2.") for name in names):
+            self.mark()
+
+    def take_news(self) -> List[Preload]:
+        """The built-in plugins that were loaded here since the last call, for the template to load too."""
+        news, self._news = self._news, []
+        return news
+
+    def preload(self, name: str, path: str, loader_name: str, plugin_name: str) -> None:
+        if name not in sys.modules:
+            if name.startswith("ansible_collections."):
+                importlib.import_module(name)
+            else:
+                spec = importlib.util.spec_from_file_location(name, path)
+                assert spec and spec.loader
+                module = sys.modules[name] = importlib.util.module_from_spec(spec)
+                try:
+                    spec.loader.exec_module(module)
+                except BaseException:
+                    del sys.modules[name]
+                    raise
+        if loader_name and origin.file_of(sys.modules[name]) == path:
+            getattr(plugin_loader, loader_name)._load_config_defs(plugin_name, sys.modules[name], path)
+        self._loaded.add((name, ""))
+        self._news.clear()
+
+    def _note(self, module: Any, loader_name: str, plugin_name: str) -> None:
+        if (module.__name__, plugin_name) not in self._loaded:
+            self._loaded.add((module.__name__, plugin_name))
+            self._news.append((module.__name__, module.__file__, loader_name, plugin_name))
+
+    def _watch_functions(self, module: Any) -> None:
+        for class_name, method_name in _FUNCTION_TABLES:
+            cls = vars(module).get(class_name)
+            table = getattr(cls, method_name, None)
+            if table is not None and not hasattr(table, "forkguard_watched"):
+                setattr(cls, method_name, self._watched_table(cls, method_name))
+
+    def _watched_table(self, cls: Any, method_name: str) -> Callable[[Any], Dict[str, Any]]:
+        table = next(vars(base)[method_name] for base in cls.__mro__ if method_name in vars(base))
+
+        def watched(plugin: Any) -> Dict[str, Any]:
+            functions = table.__get__(plugin, type(plugin))()
+            return {name: self._watched(function) if callable(function) else function for name, function in functions.items()}
+
+        watched.forkguard_watched = True  # type: ignore[attr-defined]
+        return watched
+
+    def _watched(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(function)
+        def marking(*args: Any, **kwargs: Any) -> Any:
+            self.mark()
+            return function(*args, **kwargs)
+
+        return marking

@@ -1,0 +1,102 @@
+"""A spawned worker: runs Ansible's own WorkerProcess for one job after another."""
+
+import multiprocessing.process
+import os
+import pickle
+import signal
+from typing import Any
+
+from ansible import context
+from ansible.executor.process.worker import WorkerProcess
+from ansible.plugins import loader as plugin_loader
+from ansible.utils.multiprocessing import context as multiprocessing_context
+
+from .. import wire
+from ..eras import ERA
+from ..notes import Notes
+from ..state import jobs, mitogen, settings
+from ..state.shelf import SHELF
+from . import channel, hygiene, lifecycle, outbox
+from .inheritance import Inheritance
+
+_process: Any = multiprocessing.process
+
+
+class SpawnedWorker:
+    def __init__(self, run_dir: str, inheritance: Inheritance) -> None:
+        self._inheritance = inheritance
+        self._use = inheritance.plugin_use
+        self._channel = channel.Channel(run_dir, channel.connect(run_dir, wire.WORKER, os.getpid()))
+        self._outbox = outbox.Outbox(self._channel)
+        self._outbox.holds_result = True
+        self._notes = Notes(run_dir)
+        self._hygiene = hygiene.Hygiene()
+
+    def live_and_exit(self) -> None:
+        for number, ignored in settings.IGNORED_SIGNALS.items():
+            usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
+            signal.signal(number, signal.SIG_IGN if ignored else usual)
+        self._inheritance.make_room = self._make_room
+        self._inheritance.plugin_state.active = True
+        SHELF.pull = self._channel.pull
+        lifecycle.instrument(self._notes, self._outbox, self._hygiene.note_command)
+        lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox, self._use.take_news)
+
+    def _make_room(self, highest: int) -> None:
+        self._channel.move_above(highest)
+        self._notes.move_above(highest)
+
+    def _serve(self) -> None:
+        try:
+            first = True
+            while self._take_job(first):
+                first = False
+        except (KeyboardInterrupt, channel.ControllerGone, BrokenPipeError):
+            pass
+        except Exception as error:
+            self._outbox.flush(wire.frame(wire.ESCAPED, wire.dumps(outbox.describe(error))))
+            os._exit(1)
+        finally:
+            mitogen.disconnect()
+
+    def _take_job(self, first: bool) -> bool:
+        """Run the next job, and tell whether there may be another."""
+        self._outbox.answered = False
+        frame = self._channel.receive()
+        while frame is not None and frame[0] != wire.JOB:
+            frame = self._channel.receive()
+        if frame is None:
+            return False
+        new_settings, stock, blob = pickle.loads(frame[1])
+        del frame
+        if self._inheritance.apply(new_settings) or first:
+            self._hygiene.expect_present_state()
+        SHELF.stock(*stock)
+        self._use.begin_task()
+        self._run(_worker_process(jobs.unpack(blob)))
+        if not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
+            self._outbox.flush()
+            return False
+        self._notes.clear()
+        self._outbox.flush(wire.frame(wire.DONE, wire.dumps((True, self._use.take_news()))))
+        self._outbox.answered = False
+        SHELF.tidy()
+        hygiene.reset_ansible()
+        return True
+
+    def _run(self, worker: Any) -> None:
+        outbox.attach(worker, self._outbox)
+        _process._current_process = worker
+        with ERA.streams_for(worker):
+            worker.run()
+
+
+def _worker_process(attributes: Any) -> Any:
+    # Its constructor differs in every version, and opens queues that would go unused.
+    worker = WorkerProcess.__new__(WorkerProcess)
+    multiprocessing_context.Process.__init__(worker)
+    vars(worker).update(attributes)
+    namespace = getattr(plugin_loader, "get_plugin_loader_namespace", None)
+    worker._shared_loader_obj = namespace() if namespace else plugin_loader
+    worker._cliargs = context.CLIARGS
+    return worker

@@ -1,0 +1,126 @@
+"""The single-threaded process that every spawned worker is forked from."""
+
+import contextlib
+import gc
+import io
+import os
+import pickle
+import select
+import signal
+import sys
+import threading
+from typing import Any, Dict, List, Sequence
+
+from .. import wire
+from ..state.descriptors import move_above
+from ..state.foreign import Preload
+from . import channel
+from .inheritance import Inheritance
+from .spawned import SpawnedWorker
+
+_FORK_ORDER = b"fork\n"
+
+
+class Template:
+    def __init__(self, run_dir: str, controller: int, sidecar_fd: int, restart: Any) -> None:
+        self._run_dir = run_dir
+        self._restart = restart
+        self._inheritance = Inheritance(run_dir, controller)
+        self._inheritance.make_room = self._make_room
+        self._sidecar = sidecar_fd
+        self._controller = channel.Channel(run_dir, channel.connect(run_dir, wire.TEMPLATE, os.getpid()))
+        self._wakeup: List[int] = list(os.pipe())
+        self._preloaded: Dict[Preload, None] = {}
+
+    def serve(self) -> None:
+        os.set_inheritable(self._sidecar, False)
+        os.set_blocking(self._wakeup[1], False)
+        signal.set_wakeup_fd(self._wakeup[1])
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        # A worker needs the settings, and the first ones cost most to apply.
+        if not self._take_settings():
+            return
+        self._tell("ready")
+        while True:
+            self._reap()
+            poller = select.poll()
+            for source in (self._sidecar, self._controller.socket.fileno(), self._wakeup[0]):
+                poller.register(source, select.POLLIN)
+            ready = {self._controller.socket.fileno()} if self._controller.has_frame_waiting() else dict(poller.poll())
+            if self._wakeup[0] in ready:
+                os.read(self._wakeup[0], 4096)
+            if self._controller.socket.fileno() in ready:
+                if not self._take_settings():
+                    return
+            elif self._sidecar in ready:
+                # One order at a time, so that a restart loses none.
+                if os.read(self._sidecar, len(_FORK_ORDER)) != _FORK_ORDER:
+                    return
+                self._fork()
+
+    def _tell(self, line: str) -> None:
+        os.write(self._sidecar, line.encode() + b"\n")
+
+    def _make_room(self, highest: int) -> None:
+        self._controller.move_above(highest)
+        signal.set_wakeup_fd(-1)
+        self._sidecar, *self._wakeup = (move_above(number, highest) for number in (self._sidecar, *self._wakeup))
+        signal.set_wakeup_fd(self._wakeup[1])
+
+    def _take_settings(self) -> bool:
+        frame = self._controller.receive()
+        if frame is None:
+            return False
+        settings, preloads = pickle.loads(frame[1])
+        self._inheritance.apply(settings)
+        self._preload([preload for preload in preloads if preload not in self._preloaded])
+        if hasattr(gc, "freeze"):
+            # Otherwise each worker's collector would copy all of these pages.
+            gc.freeze()
+        return True
+
+    def _preload(self, preloads: Sequence[Preload]) -> None:
+        for preload in preloads:
+            self._preloaded[preload] = None
+            # The controller has shown what the import prints, and a task that needs a broken one will say so.
+            with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+                with contextlib.suppress(Exception, SystemExit):
+                    self._inheritance.plugin_use.preload(*preload)
+            if _has_threads():
+                self._controller.send(wire.frame(wire.SPOILED, wire.dumps(preload[0])))
+                self._restart(self._sidecar)
+
+    def _fork(self) -> None:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        try:
+            pid = os.fork()
+        except OSError as error:
+            self._tell("failed %d" % (error.errno or 0))
+            return
+        if pid:
+            self._tell("forked %d" % pid)
+            return
+        try:
+            signal.set_wakeup_fd(-1)
+            signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+            self._controller.socket.close()
+            for number in (self._sidecar, *self._wakeup):
+                os.close(number)
+            gc.enable()
+            SpawnedWorker(self._run_dir, self._inheritance).live_and_exit()
+        finally:
+            os._exit(1)
+
+    def _reap(self) -> None:
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if not pid:
+                    return
+                self._tell("exited %d %d" % (pid, status))
+
+
+def _has_threads() -> bool:
+    native = len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 1
+    return max(native, threading.active_count()) > 1
