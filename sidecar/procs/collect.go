@@ -55,6 +55,9 @@ func (c *Collector) AddTree(pid int) {
 	}
 }
 
+// Readable returns why a process's descriptors cannot be read, or nil.
+func (c *Collector) Readable(pid int) error { return c.list(pid).err }
+
 func (c *Collector) list(pid int) listing {
 	known, found := c.descriptors[pid]
 	if !found {

@@ -9,6 +9,9 @@ import (
 	"forkguard/sidecar/waitgraph"
 )
 
+// OrphanRemedy is the remedy for a pipe that an orphan holds.
+const OrphanRemedy = "Redirect the background process's output (>/dev/null 2>&1), or start it with async or a service manager."
+
 // Leak is a task that waits only for output which processes left behind by its command could write.
 type Leak struct {
 	Readers []*waitgraph.Vertex
@@ -48,7 +51,7 @@ func (j *Judge) orphanLeak(v *waitgraph.Vertex) (Ruling, bool) {
 		ruling.Evidence = append(ruling.Evidence, j.Now.HiddenNote())
 	}
 	ruling.admit(v)
-	ruling.Remedy = "Redirect the background process's output (>/dev/null 2>&1), or start it with async or a service manager."
+	ruling.Remedy = OrphanRemedy
 	return ruling, true
 }
 

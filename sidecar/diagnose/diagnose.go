@@ -1,0 +1,139 @@
+// Package diagnose explains a run from outside. It reads /proc, and sends no signal.
+package diagnose
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"forkguard/sidecar/procs"
+	"forkguard/sidecar/remote"
+	"forkguard/sidecar/verdict"
+	"forkguard/sidecar/waitgraph"
+)
+
+const (
+	// gap is the least time between the starts of the two snapshots.
+	gap = 300 * time.Millisecond
+)
+
+// Options say how far to look.
+type Options struct {
+	Stacks      bool          // by py-spy, if that is installed
+	RemoteLimit time.Duration // for each target of an ssh task; 0 leaves the targets alone
+}
+
+// Diagnosis is all that was found of one run, the gravest first.
+type Diagnosis struct {
+	Controller int       `json:"controller"`
+	Workers    int       `json:"workers"`
+	Findings   []Finding `json:"findings"`
+	Remarks    []string  `json:"remarks,omitempty"`
+}
+
+// Finding adds to a verdict what only a look from outside gives.
+type Finding struct {
+	verdict.Finding
+	Command string           `json:"command,omitempty"` // would free the run
+	Effect  string           `json:"effect,omitempty"`  // what else that command does
+	Target  *verdict.Finding `json:"target,omitempty"`  // on the task's host, with that host's pids
+	client  *remote.Client
+}
+
+// Healthy reports whether nothing but waiting was found.
+func (d Diagnosis) Healthy() bool {
+	return !slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Kind != verdict.Waiting })
+}
+
+// Run diagnoses the run that pid belongs to, or with 0 this user's only run. An error says why it could not look.
+func Run(ctx context.Context, pid int, options Options) (Diagnosis, error) {
+	started := time.Now()
+	table, err := procs.ReadTable()
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	controller, err := findController(table, pid)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	roles := members(table, controller.PID)
+	before, err := take(table, controller.ID)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	time.Sleep(max(gap-time.Since(started), gap/3))
+	if err := table.Refresh(); err != nil {
+		return Diagnosis{}, err
+	}
+	maps.Copy(roles, members(table, controller.PID))
+	now, err := take(table, controller.ID)
+	if err != nil {
+		return Diagnosis{}, err
+	}
+	return explain(ctx, verdict.NewJudge(before, now, roles), controller.PID, options), nil
+}
+
+func take(table *procs.Table, controller procs.ID) (*procs.Snapshot, error) {
+	collector := procs.NewCollector(table)
+	collector.AddTree(controller.PID)
+	switch err := collector.Readable(controller.PID); {
+	case errors.Is(err, procs.ErrGone) || !controller.Alive():
+		return nil, fmt.Errorf("the run (pid %d) has just ended", controller.PID)
+	case err != nil:
+		return nil, fmt.Errorf("no permission to look at pid %d (%w); run this as its user or as root", controller.PID, err)
+	}
+	collector.SearchMachine(collector.PIDs(), controller)
+	return &collector.Snapshot, nil
+}
+
+func explain(ctx context.Context, judge *verdict.Judge, controller int, options Options) Diagnosis {
+	diagnosis := Diagnosis{Controller: controller}
+	rulings := []verdict.Ruling{judge.Controller(controller)}
+	guarded := judge.Now.Vertices[controller] != nil && judge.Now.Vertices[controller].Guarded
+	for _, pid := range judge.Now.Snapshot.PIDs() {
+		if v := judge.Now.Vertices[pid]; v != nil && v.Role == waitgraph.Worker {
+			rulings = append(rulings, judge.Worker(pid))
+			diagnosis.Workers++
+		}
+	}
+	if guarded {
+		diagnosis.Remarks = append(diagnosis.Remarks, "This run is guarded, and some workers may be idle: `forkguard top` knows their hosts and tasks.")
+	}
+	if options.Stacks {
+		diagnosis.Remarks = append(diagnosis.Remarks, addStacks(ctx, rulings)...)
+	}
+	for _, ruling := range rulings {
+		// A controller that waits for its workers has nothing to add.
+		if ruling.PID != controller || ruling.Kind != verdict.Waiting || diagnosis.Workers == 0 {
+			diagnosis.Findings = append(diagnosis.Findings, complete(judge.Now, ruling, guarded))
+		}
+	}
+	if options.RemoteLimit > 0 {
+		probeTargets(ctx, diagnosis.Findings, options.RemoteLimit)
+	} else if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.client != nil && f.Kind == verdict.Waiting }) {
+		diagnosis.Remarks = append(diagnosis.Remarks, "From here a hung ssh task looks like a slow one: add --remote to look at its target.")
+	}
+	slices.SortStableFunc(diagnosis.Findings, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
+	return diagnosis
+}
+
+func rank(f Finding) int {
+	return slices.Index([]bool{f.Certainty == verdict.Proven, f.Kind != verdict.Waiting, true}, true)
+}
+
+func complete(graph *waitgraph.Graph, ruling verdict.Ruling, guarded bool) Finding {
+	finding := Finding{Finding: ruling.Finding}
+	if v := graph.Vertices[ruling.PID]; v != nil && v.Role == waitgraph.Worker {
+		if client, found := remote.FindClient(graph, ruling.PID); found {
+			finding.client, finding.Host = &client, cmp.Or(finding.Host, procs.Printable(client.Host))
+		}
+	}
+	if !ruling.Spared {
+		finding.Command, finding.Effect = freeingCommand(graph, ruling.Finding, guarded)
+	}
+	return finding
+}
