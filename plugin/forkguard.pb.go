@@ -545,7 +545,7 @@ type PlayStarted struct {
 	Name          string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	Hosts         int32                  `protobuf:"varint,2,opt,name=hosts,proto3" json:"hosts,omitempty"`
 	Forks         int32                  `protobuf:"varint,3,opt,name=forks,proto3" json:"forks,omitempty"`       // tasks that Ansible will keep in flight
-	Capacity      int32                  `protobuf:"varint,4,opt,name=capacity,proto3" json:"capacity,omitempty"` // workers that the controller has descriptors for
+	Capacity      int32                  `protobuf:"varint,4,opt,name=capacity,proto3" json:"capacity,omitempty"` // workers that there are descriptors and processes for
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1290,7 +1290,10 @@ func (*Order_TemplateLost) isOrder_What() {}
 func (*Order_Unblock) isOrder_What() {}
 
 type Heartbeat struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Workers that the limits on processes leave room for, with their commands. The
+	// shim keeps its first sidecar's figure, and lowers each play's capacity to it.
+	Capacity      int32 `protobuf:"varint,1,opt,name=capacity,proto3" json:"capacity,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1323,6 +1326,13 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
 	return file_plugin_forkguard_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Heartbeat) GetCapacity() int32 {
+	if x != nil {
+		return x.Capacity
+	}
+	return 0
 }
 
 type Unblock struct {
@@ -2166,8 +2176,9 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\x06retire\x18\x05 \x01(\v2\x11.forkguard.WorkerH\x00R\x06retire\x12>\n" +
 	"\rtemplate_lost\x18\x06 \x01(\v2\x17.forkguard.TemplateLostH\x00R\ftemplateLost\x12.\n" +
 	"\aunblock\x18\a \x01(\v2\x12.forkguard.UnblockH\x00R\aunblockB\x06\n" +
-	"\x04what\"\v\n" +
-	"\tHeartbeat\"\t\n" +
+	"\x04what\"'\n" +
+	"\tHeartbeat\x12\x1a\n" +
+	"\bcapacity\x18\x01 \x01(\x05R\bcapacity\"\t\n" +
 	"\aUnblock\"\x1d\n" +
 	"\aCondemn\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\"\xea\x02\n" +

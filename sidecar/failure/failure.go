@@ -5,10 +5,7 @@ package failure
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"forkguard/plugin"
 	"forkguard/sidecar/lifetime"
@@ -48,43 +45,6 @@ func ResultLost(pid int, exceptionType string) *plugin.Verdict {
 	}
 	return proven(string(verdict.ResultLost), pid, cause,
 		"The task itself may have done its work. Make its plugin return only plain data.")
-}
-
-// SpawnFailed is the verdict on a task for which no worker could be had.
-func SpawnFailed(why Shortage) *plugin.Verdict {
-	return proven(KindSpawnFailed, 0, "no worker could be started, because "+why.Cause, why.Remedy)
-}
-
-// Shortage says why workers cannot be started.
-type Shortage struct{ Cause, Remedy string }
-
-// ForkRefused explains the error of a fork, or of making a worker's socket.
-func ForkRefused(errno syscall.Errno) Shortage {
-	cause := fmt.Sprintf("the system refused (%s: %s)", unix.ErrnoName(errno), errno)
-	switch errno { //nolint:exhaustive // the rest get the general advice
-	case syscall.EAGAIN:
-		return Shortage{cause, "Raise the limit on processes (ulimit -u, or the cgroup's pids.max), or lower forks."}
-	case syscall.ENOMEM:
-		return Shortage{cause, "Lower forks or add memory."}
-	case syscall.EMFILE, syscall.ENFILE:
-		return Shortage{cause, moreFiles}
-	}
-	return Shortage{cause, "Check the limits that the run is under (ulimit -a)."}
-}
-
-const moreFiles = "Raise the limit on open files (ulimit -n), or lower forks."
-
-// FewDescriptors explains a pool that the controller's descriptors keep below forks.
-func FewDescriptors(capacity, forks int) Shortage {
-	return Shortage{fmt.Sprintf("the controller has descriptors for only %d of %d forks", capacity, forks), moreFiles}
-}
-
-// Stillborn explains a worker that ended before it reached the controller.
-func Stillborn(status *syscall.WaitStatus) Shortage {
-	return Shortage{
-		"a new worker " + Ending(status) + " before it reached the controller",
-		"Check the limits that the run is under (ulimit -a) and the system's log, or set FORKGUARD_MODE=watch.",
-	}
 }
 
 // Found is the verdict that a finding of the wait graph amounts to.

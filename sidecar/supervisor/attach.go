@@ -66,7 +66,7 @@ func (s *Supervisor) Attach(stream plugin.Supervisor_AttachServer) error {
 }
 
 func (s *Supervisor) sendOrders(stream plugin.Supervisor_AttachServer) {
-	heartbeat := []*plugin.Order{{What: &plugin.Order_Heartbeat{Heartbeat: &plugin.Heartbeat{}}}}
+	heartbeat := []*plugin.Order{{What: &plugin.Order_Heartbeat{Heartbeat: &plugin.Heartbeat{Capacity: int32(s.processRoom)}}}}
 	ticker := time.NewTicker(heartbeatInterval)
 	defer ticker.Stop()
 	for orders := heartbeat; ; {

@@ -58,7 +58,9 @@ func (s *Supervisor) stopLocked(why ending) {
 func (s *Supervisor) Wait() {
 	why := <-s.ended
 	defer s.notices.Flush()
+	defer reapOrphans()
 	if s.template != nil {
+		lifetime.AdoptOrphans()
 		s.template.Kill()
 		defer s.template.Reap(0)
 	}
@@ -70,7 +72,7 @@ func (s *Supervisor) Wait() {
 	}
 
 	recorded := make(chan struct{})
-	jobs, departing := s.lastJobs()
+	jobs, departing := s.lastJobs(why)
 	go func() {
 		defer close(recorded)
 		s.closeRecord(why)
@@ -87,15 +89,15 @@ func (s *Supervisor) Wait() {
 	<-recorded
 }
 
-func (s *Supervisor) lastJobs() (jobs []lifetime.Job, departing []*lifetime.Process) {
+func (s *Supervisor) lastJobs(why ending) (jobs []lifetime.Job, departing []*lifetime.Process) {
 	known := map[int]bool{s.controller.PID: true}
 	for _, w := range s.workers {
 		if known[w.pid] = w.process != nil; !known[w.pid] && w.task == nil {
 			continue
 		}
-		// One that seems idle may have begun a task that we have not heard of.
 		finished := w.task == nil && w.phase == leaving || w.task != nil && w.task.answered() && w.watched
-		jobs = append(jobs, lifetime.Job{PID: w.pid, Worker: w.process, Alone: finished})
+		// Without a goodbye, one that seems idle may have begun a task that we have not heard of.
+		jobs = append(jobs, lifetime.Job{PID: w.pid, Worker: w.process, Alone: finished || w.task == nil && why == goodbye})
 		if finished && w.process != nil {
 			departing = append(departing, w.process)
 		}
@@ -135,6 +137,14 @@ func (s *Supervisor) closeRecord(why ending) {
 		end.Reason = "the controller ended without finishing"
 	}
 	s.record.Close(end)
+}
+
+func reapOrphans() {
+	for {
+		if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
+			return
+		}
+	}
 }
 
 func (s *Supervisor) removeDir() {

@@ -3,26 +3,11 @@ package supervisor
 import (
 	"runtime"
 	"slices"
-	"syscall"
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/pool"
 	"forkguard/sidecar/procs"
-)
-
-const (
-	// joinPatience covers a worker that joined, ran its task and left within one
-	// of the shim's batches, so that we heard of its end first.
-	joinPatience = 500 * time.Millisecond
-	firstRetry   = 25 * time.Millisecond
-	longestRetry = 2 * time.Second
-	// giveUpAfter failures in a row, with no worker alive, cost the queued tasks.
-	giveUpAfter = 6
-	// processesPerTask is what a local module takes: a worker, two shells, Python and a command.
-	processesPerTask = 5
-	squeezeMemory    = 30 * time.Second
 )
 
 type poolState struct {
@@ -55,8 +40,8 @@ func (s *Supervisor) resize(probe bool) {
 	case change < 0:
 		s.retire(-change, idlers)
 	}
-	if pool.Short(state) && s.play.GetCapacity() < s.play.GetForks() {
-		s.warnShort(failure.FewDescriptors(int(s.play.GetCapacity()), int(s.play.GetForks())))
+	if pool.Short(state) {
+		s.warnShort(s.shortOf(state))
 	}
 	if !s.pool.ticking && pool.Growable(state) && s.pool.failures == 0 {
 		s.pool.ticking = true
@@ -70,11 +55,8 @@ func (s *Supervisor) resize(probe bool) {
 func (s *Supervisor) census(probe bool) (state pool.State, idlers []*worker) {
 	now := s.now()
 	state = pool.State{
-		Forks: int(s.play.GetForks()), Capacity: int(s.play.GetCapacity()), CPUs: runtime.NumCPU(),
+		Forks: int(s.play.GetForks()), Capacity: s.capacity(), CPUs: runtime.NumCPU(),
 		Backlog: s.backlog(), Starting: s.pool.ordered, Churning: now < s.pool.churnUntil,
-	}
-	if now < s.pool.squeezedUntil {
-		state.Capacity = min(state.Capacity, s.pool.squeezedTo)
 	}
 	for _, w := range s.workers {
 		switch {
@@ -133,57 +115,5 @@ func (s *Supervisor) retire(count int, idlers []*worker) {
 	for _, w := range idlers[:max(count-asked, 0)] {
 		w.retiring = true
 		s.orders.put(&plugin.Order{What: &plugin.Order_Retire{Retire: &plugin.Worker{Pid: int32(w.pid)}}})
-	}
-}
-
-// suspectStillborn waits to hear whether a worker that is gone had joined. Until
-// then it counts as starting, so that a broken template is not run in a loop.
-func (s *Supervisor) suspectStillborn(w *worker) {
-	patience := time.Duration(0)
-	if w.status == nil || *w.status == 0 || s.pool.failures == 0 {
-		patience = joinPatience
-	}
-	s.after(patience, func() {
-		if w.phase == starting {
-			s.forget(w)
-			s.spawnFailed(failure.Stillborn(w.status))
-		}
-	})
-}
-
-func (s *Supervisor) forkRefused(errno syscall.Errno) {
-	s.pool.ordered, s.pool.answeredAt = s.pool.ordered-1, s.now()
-	if s.pool.failures == 0 {
-		state, _ := s.census(false)
-		alive := state.Starting - s.pool.ordered + state.Idle + state.Busy
-		s.pool.squeezedTo, s.pool.squeezedUntil = max(alive/processesPerTask, 1), s.now()+squeezeMemory
-	}
-	s.spawnFailed(failure.ForkRefused(errno))
-}
-
-func (s *Supervisor) spawnFailed(why failure.Shortage) {
-	s.warnShort(why)
-	if s.now() < s.pool.retryAt {
-		return // ordered together with one that has already failed
-	}
-	delay := min(firstRetry<<min(s.pool.failures, giveUpAfter+1), longestRetry)
-	s.pool.failures++
-	s.pool.retryAt = s.now() + delay
-	s.after(delay, func() {})
-
-	if state, _ := s.census(false); s.pool.failures < giveUpAfter || state.Idle+state.Busy > 0 {
-		return
-	}
-	for _, t := range s.tasks {
-		if t.waitsForPool() {
-			s.condemn(t, &sentence{Verdict: failure.SpawnFailed(why)})
-		}
-	}
-}
-
-func (s *Supervisor) warnShort(why failure.Shortage) {
-	if !s.said[failure.KindSpawnFailed] {
-		s.said[failure.KindSpawnFailed] = true
-		s.fallBack(failure.KindSpawnFailed, "going on with fewer workers, because "+why.Cause+". "+why.Remedy)
 	}
 }

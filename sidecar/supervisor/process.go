@@ -8,6 +8,7 @@ import (
 	"syscall"
 
 	"forkguard/plugin"
+	"forkguard/sidecar/lifetime"
 )
 
 // reservedThreads covers the one that runs Go code and those that may sit in a
@@ -16,6 +17,8 @@ const reservedThreads = 6
 
 // Serve makes this process the sidecar of a run, until that is over.
 func Serve(config Config) error {
+	runtime.GOMAXPROCS(1)
+	lifetime.WakeWhenOrphaned()
 	s, err := Start(config)
 	if err != nil {
 		return err
@@ -47,7 +50,6 @@ func Serve(config Config) error {
 // reserveThreads makes, before any worker is forked, all the threads that the
 // runtime should need. It keeps idle ones, and dies if a process limit denies it one.
 func reserveThreads() {
-	runtime.GOMAXPROCS(1)
 	var held sync.WaitGroup
 	held.Add(reservedThreads)
 	for range reservedThreads {

@@ -13,8 +13,8 @@ import (
 	"forkguard/sidecar/clock"
 	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/limits"
 	"forkguard/sidecar/notice"
-	"forkguard/sidecar/oom"
 	"forkguard/sidecar/record"
 	"forkguard/sidecar/template"
 )
@@ -32,21 +32,22 @@ type Config struct {
 type Supervisor struct {
 	plugin.UnimplementedSupervisorServer
 
-	dir        string
-	controller *lifetime.Process
-	template   *template.Template // nil in watch mode
-	notices    *notice.Writer
-	inspector  *inspect.Inspector
-	orders     *outbox
-	meter      meter
-	endings    sync.WaitGroup // workers and commands that are being ended
-	ended      chan ending    // holds the first reason to stop
+	dir         string
+	processRoom int // workers that the process limits had room for at the start
+	controller  *lifetime.Process
+	template    *template.Template // nil in watch mode
+	notices     *notice.Writer
+	inspector   *inspect.Inspector
+	orders      *outbox
+	meter       meter
+	endings     sync.WaitGroup // workers and commands that are being ended
+	ended       chan ending    // holds the first reason to stop
 
 	mu           sync.Mutex // guards the rest; nothing waits while holding it
 	over         bool       // from then on the picture belongs to Wait
 	attached     bool
 	clock        *clock.Clock
-	oom          *oom.Counter
+	oom          *limits.OOMKills
 	hello        *plugin.Hello // nil until the shim has spoken
 	helloAt      float64
 	record       *record.Writer // set with hello
@@ -85,7 +86,8 @@ func Start(config Config) (*Supervisor, error) {
 				"check the limit on processes (ulimit -u), or set FORKGUARD_MODE=watch", err)
 		}
 	}
-	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), inspect.New(config.Dir), oom.Find(os.DirFS("/"))
+	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), inspect.New(config.Dir), limits.FindOOMKills(os.DirFS("/"))
+	s.processRoom = processRoom()
 	if s.template != nil {
 		go s.template.Listen(templateNews{s})
 	}

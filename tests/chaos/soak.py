@@ -38,7 +38,9 @@ def soak(ansible, tasks, mode):
                 sizes.append(sidecar.memory_info().rss)
         done = sum(counts["ok"] + counts["skipped"] for counts in run.recap.values())
         problems = [line for line in run.output.splitlines() if line.startswith(("fatal:", "forkguard:"))]
-        problems += [f"restarted: {line['restart']}" for record in project.records() for line in record if "restart" in line]
+        problems += [
+            f"restarted: {line['restart']}" for record in project.records() for line in record if "restart" in line
+        ]
         if run.rc or done != plays * HOSTS * TASKS_A_HOST:
             problems.append(f"exit status {run.rc} after {done} tasks")
     finally:
