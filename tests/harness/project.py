@@ -40,6 +40,8 @@ class Project:
             "PYTHONUNBUFFERED": "1",
             "ANSIBLE_NOCOLOR": "1",
             "ANSIBLE_INVENTORY": str(self.dir / "inventory"),
+            "ANSIBLE_REMOTE_TMP": str(self.dir / "remote"),
+            "ANSIBLE_ASYNC_DIR": str(self.dir / "async"),
             "ANSIBLE_ACTION_PLUGINS": str(FAULT_PLUGINS),
             processes.MARKER: str(self.dir),
         }
@@ -60,8 +62,6 @@ class Project:
         variables = {
             "ansible_connection": "local",
             "ansible_python_interpreter": self.ansible.python,
-            "ansible_remote_tmp": self.dir / "remote",
-            "ansible_async_dir": self.dir / "async",
             **variables,
         }
         settings = [f"{name}={value}" for name, value in variables.items()]

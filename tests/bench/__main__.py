@@ -1,0 +1,53 @@
+"""Run the benchmarks. A figure is the median, then the least and the greatest; a ratio is the peer's time over ours."""
+
+import argparse
+import os
+import time
+from pathlib import Path
+
+from bench import commands, memory, playbooks, supervision
+from bench.pairs import Comparison
+from harness.environments import NEWEST, PYTHONS
+
+WORKLOADS = {
+    "tasks": Comparison(playbooks.tasks, 2),
+    "roles": Comparison(playbooks.roles, 3),
+    "hosts-100": Comparison(playbooks.inventory(100), None, pairs=1),
+    "hosts-1000": Comparison(playbooks.inventory(1000), 3, pairs=1),
+    "mitogen": Comparison(playbooks.modules(10, 3), 2, mitogen=True),
+    "mitogen-ssh": Comparison(playbooks.modules(10, 3), 2, mitogen=True, ssh=True),
+    "modules": Comparison(playbooks.modules(5, 1), 1),
+    "modules-ssh": Comparison(playbooks.modules(5, 1), 1, ssh=True),
+    "plugins": Comparison(playbooks.plugins, 1),
+    "single": Comparison(playbooks.single, 0.7, pairs=9),
+    "tasks-watch": Comparison(playbooks.tasks, None, mode="watch"),
+    "large-result": Comparison(playbooks.large_result, 1),
+    "long-loop": Comparison(playbooks.long_loop, 1, pairs=1),
+    "memory": memory.at_fifty_forks,
+    "memory-long": memory.over_a_long_run,
+    "kill": supervision.kill_latency,
+    "idle": supervision.idle_workers,
+    "commands": commands.commands,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
+    parser.add_argument("--ansible", default=NEWEST, choices=PYTHONS)
+    parser.add_argument("--pairs", type=int, help="instead of each workload's own number")
+    parser.add_argument("--mode", choices=["auto", "spawn", "watch"])
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="copy a compared playbook there, for profiling")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(sorted(unknown))}")
+
+    print(f"Ansible {options.ansible}, Python {PYTHONS[options.ansible]}, {os.cpu_count()} cores")
+    print(f"load average {os.getloadavg()[0]:.1f}", flush=True)
+    began = time.monotonic()
+    for name in options.workloads or WORKLOADS:
+        print(f"{name:13} {WORKLOADS[name](options)}", flush=True)
+    print(f"took {time.monotonic() - began:.0f} s")
+
+
+main()

@@ -1,0 +1,46 @@
+"""The proportional set size of a run's whole process tree."""
+
+import contextlib
+import statistics
+import time
+
+import psutil
+
+from bench import playbooks
+from bench.pairs import scratch
+from harness import environment
+
+
+def sample_megabytes(project, run, interval):
+    samples = []
+    while run.rc is None:
+        total = 0
+        for process in project.processes():
+            with contextlib.suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        samples.append(total / 1e6)
+        time.sleep(interval)
+    assert run.rc == 0, run
+    return samples
+
+
+def at_fifty_forks(options):
+    with scratch(environment(options.ansible)) as project:
+        project.hosts("h[1:50]")
+        # The last task keeps all fifty workers alive at once.
+        project.tasks(playbooks.small_tasks(8) + "- debug: {msg: \"{{ lookup('pipe', 'sleep 3') }}\"}\n")
+        stock, ours = (
+            max(sample_megabytes(project, project.start("--forks", 50, **side), 0.2))
+            for side in ({"guard": None}, {"guard": "callback", "mode": options.mode})
+        )
+    return f"{ours / stock:.2f}x of stock, target 1.25x at most; peaks of {stock:.0f} MB stock, {ours:.0f} MB guarded"
+
+
+def over_a_long_run(options):
+    with scratch(environment(options.ansible)) as project:
+        project.hosts("h[1:125]")
+        project.tasks(playbooks.small_tasks(4) * 100)
+        samples = sample_megabytes(project, project.start(guard="callback", mode=options.mode), 1)
+    fifth = len(samples) // 5
+    medians = [f"{statistics.median(samples[n * fifth : (n + 1) * fifth]):.0f}" for n in range(5)]
+    return f"{', '.join(medians)} MB in each fifth of 50,000 tasks, target flat"

@@ -1,0 +1,89 @@
+"""Run ansible-core's integration targets stock and guarded. Stock results are kept for the next run."""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+
+from conformance import guard
+from conformance.sandbox import run_target
+from conformance.suite import Suite
+from harness.environments import NEWEST, SUPPORTED
+
+# Targets that can only differ, each with the reason.
+EXCUSED = {}
+
+
+def parse_arguments():
+    parser = argparse.ArgumentParser(prog="conformance", description=__doc__)
+    parser.add_argument("targets", nargs="*", help="default: every target that needs no network and changes no machine")
+    parser.add_argument("--ansible", default=NEWEST, choices=SUPPORTED[SUPPORTED.index("2.12") :])
+    parser.add_argument("--mode", default="auto", choices=["auto", "spawn", "watch"])
+    parser.add_argument("--resume", action="store_true", help="keep the guarded results that passed last time")
+    parser.add_argument("--report", action="store_true", help="run nothing, and print the results so far")
+    parser.add_argument("--pause-while", type=Path, metavar="FILE", help="start no target while this file exists")
+    return parser.parse_args()
+
+
+def kept(folder):
+    file = folder / "result.json"
+    return json.loads(file.read_text()) if file.exists() else None
+
+
+def run_and_keep(suite, target, folder, activation=None):
+    passed, seconds = run_target(suite, target, folder, activation)
+    result = {"passed": passed, "seconds": seconds, **(guard.evidence(folder) if activation else {})}
+    (folder / "result.json").write_text(json.dumps(result))
+    return result
+
+
+def judge(target, stock, guarded):
+    if stock and not stock["passed"]:
+        return "fails on stock"
+    if not guarded:
+        return "not run"
+    if not guarded["passed"]:
+        return "excused" if target in EXCUSED else "FAILED"
+    if guarded["runs"]:
+        return "passed"
+    return "passed, no play" if guarded["commands"] else "UNGUARDED"
+
+
+def main():
+    options = parse_arguments()
+    suite = Suite(options.ansible)
+    if unknown := set(options.targets) - set(suite.targets()):
+        sys.exit(f"conformance: not among the targets of {options.ansible}: {', '.join(sorted(unknown))}")
+    verdicts, spawned, watched = [], 0, 0
+    with guard.installed(suite.folder) as shim:
+        for target in options.targets or suite.targets():
+            stock_folder, folder = suite.folder / "stock" / target, suite.folder / options.mode / target
+            stock, guarded = kept(stock_folder), kept(folder)
+            verdict = judge(target, stock, guarded)
+            settled = verdict == "fails on stock" or (options.resume and verdict.startswith(("passed", "excused")))
+            if not (settled or options.report):
+                while options.pause_while and options.pause_while.exists():
+                    time.sleep(1)
+                guarded = run_and_keep(suite, target, folder, guard.activation(shim, folder, options.mode))
+                # Stock's outcome matters only where ours is a failure.
+                if not stock and not guarded["passed"]:
+                    stock = run_and_keep(suite, target, stock_folder)
+                verdict = judge(target, stock, guarded)
+            verdicts.append(verdict)
+            line = f"{target:46} {verdict:16}"
+            if guarded and verdict != "fails on stock":
+                spawned, watched = spawned + guarded["spawned"], watched + guarded["watched"]
+                line += "{runs:4} runs {spawned:5} spawned {watched:4} watched {seconds:6} s".format(**guarded)
+            if verdict in ("FAILED", "UNGUARDED", "excused"):
+                line += f"  {EXCUSED.get(target, folder / 'log')}"
+            print(line, flush=True)
+
+    passed = sum(verdict.startswith("passed") for verdict in verdicts)
+    failed = sum(verdict in ("FAILED", "UNGUARDED") for verdict in verdicts)
+    print(f"{spawned} of {spawned + watched} tasks spawned ({spawned / max(1, spawned + watched):.1%})")
+    print(f"{passed} passed, {failed} failed, {len(verdicts) - passed - failed} skipped")
+    return 1 if failed else 0
+
+
+sys.exit(main())

@@ -1,0 +1,62 @@
+"""Runs one target in namespaces of its own: only loopback, a scratch home, and no process survives it."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+from harness.environments import CACHE
+
+TIME_LIMIT = 1200
+
+# ansible-test scrubs the environment, so the guard comes in through a .pth file. Each
+# target's folder is mounted at the one path which that file names.
+CURRENT = CACHE / "conformance/current"
+ACTIVATE = CURRENT / "activate.py"
+PTH = f"import os; os.path.exists({str(ACTIVATE)!r}) and exec(open({str(ACTIVATE)!r}).read(), {{}})\n"
+ENTER = 'ip link set lo up && mount --bind "$1" "$2" && mount --bind "$1/passwd" /etc/passwd && shift 2 && "$@"'
+
+
+def make_home(suite, folder):
+    home = folder / "home"
+    (home / ".config/pip").mkdir(parents=True)
+    (home / ".config/pip/pip.conf").write_text("[global]\nno-index = true\ndisable-pip-version-check = true\n")
+    # Some targets make a virtualenv, which sees the user's packages but not those of ours.
+    user_site = home / ".local" / suite.ansible.site_packages.relative_to(suite.ansible.prefix)
+    user_site.parent.mkdir(parents=True)
+    user_site.symlink_to(suite.ansible.site_packages)
+    # Ansible expands both ~ and ~root, and they must agree.
+    passwd = re.sub(r"(?m)^root:.*$", f"root:x:0:0::{home}:/bin/sh", Path("/etc/passwd").read_text())
+    (folder / "passwd").write_text(passwd)
+    return home
+
+
+def run_target(suite, target, folder, activation=None):
+    """Return whether it passed, and its time. Its output is left in folder/log."""
+    shutil.rmtree(folder, ignore_errors=True)
+    env = {
+        "PATH": f"{suite.ansible.bin}:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+        "HOME": str(make_home(suite, folder)),
+        "LC_ALL": "C.UTF-8",
+        "PYTHONPATH": str(suite.source / "test/lib"),
+    }
+    if activation:
+        (folder / ACTIVATE.name).write_text(activation)
+    CURRENT.mkdir(exist_ok=True)
+    (suite.ansible.site_packages / "conformance.pth").write_text(PTH)
+
+    unshare = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
+    if os.geteuid() != 0:
+        unshare.append("--map-root-user")
+    command = [*unshare, "sh", "-c", ENTER, "sh", folder, CURRENT, *suite.command(target)]
+    began = time.monotonic()
+    with open(folder / "log", "w") as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        try:
+            passed = subprocess.run(command, cwd=suite.source, env=env, timeout=TIME_LIMIT, **streams).returncode == 0
+        except subprocess.TimeoutExpired:
+            print(f"\nended after {TIME_LIMIT} s", file=log)
+            passed = False
+    return passed, round(time.monotonic() - began, 1)

@@ -1,0 +1,8 @@
+"""The `ansible` package, with its real collections. It is large, so one environment serves every test of them."""
+
+import pytest
+
+
+def beside(test):
+    packages = ["--no-compile", "ansible==14.5.0", "jmespath", "jsonschema", "netaddr", "redis", "xmltodict"]
+    return pytest.mark.ansible("2.21")(pytest.mark.beside("collections", *packages)(test))
