@@ -125,7 +125,7 @@ def in_chromium(project, script, *arguments):
     flags = ["--headless", "--no-sandbox", "--disable-gpu", "--window-size=1280,900", "--enable-logging=stderr"]
     flags += ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND"]
     browser = project.run("chromium", *flags, "--dump-dom", page.as_uri(), guard=None)
-    assert "CONSOLE" not in browser.stderr
+    assert not re.findall(".*CONSOLE.*", browser.stderr)
     return json.loads(html.unescape(re.search(r'data-seen="([^"]*)"', browser.stdout)[1]))
 
 

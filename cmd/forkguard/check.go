@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,7 @@ Exit status: 0 guarded, 1 not guarded, 2 could not check.`,
 			ctx, stop := untilInterrupted(command.Context())
 			defer stop()
 			checkup, err := ansiblecfg.Check(ctx, shim)
-			if err = cmp.Or(ctx.Err(), err); err != nil {
+			if err = cmp.Or(context.Cause(ctx), err); err != nil {
 				return err
 			}
 			printCheckup(checkup)

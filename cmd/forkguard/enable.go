@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -39,7 +40,7 @@ it is written. If Ansible uses no file, ./ansible.cfg is created.
 			ctx, stop := untilInterrupted(command.Context())
 			defer stop()
 			change, ansible, err := ansiblecfg.Enable(ctx, edit.config, shim.SitePackages)
-			if err != nil {
+			if err = cmp.Or(context.Cause(ctx), err); err != nil {
 				return err
 			}
 			return edit.make(change,

@@ -68,7 +68,7 @@ func Check(ctx context.Context, shim install.Shim) (*Checkup, error) {
 	for _, fallback := range run.Fallbacks {
 		c.Notes = append(c.Notes, fmt.Sprintf("%s: %s", fallback.Kind, fallback.Reason))
 	}
-	if settings["DEFAULT_LOAD_CALLBACK_PLUGINS"] != "True" {
+	if settings["DEFAULT_LOAD_CALLBACK_PLUGINS"] != "True" && !byStrategy(settings) {
 		c.Notes = append(c.Notes, "Ad hoc `ansible` commands load no callbacks. "+
 			"Guard them with `bin_ansible_callbacks = True`, or `forkguard run -- ansible ...`.")
 	}
@@ -111,9 +111,8 @@ func (c *Checkup) explain(ctx context.Context, settings map[string]string, siteP
 	a := c.Ansible
 	const enable = "Run `forkguard enable`."
 	inFile := strings.Contains(settings[a.callbacksSetting()], "'"+Callback+"'")
-	byStrategy := strings.HasPrefix(settings["DEFAULT_STRATEGY"], "forkguard.core.")
 	switch name := override(a.callbackKeys(), Callback); {
-	case byStrategy:
+	case byStrategy(settings):
 	case name != "":
 		c.problem(name+" is set, overrides any file, and does not list "+Callback+".", "Add "+Callback+" to it, or unset it.")
 	case !inFile && !isSet(a.callbackKeys()):
@@ -134,6 +133,10 @@ func (c *Checkup) explain(ctx context.Context, settings map[string]string, siteP
 		c.problem("The callback is enabled and found, yet the test task ran unguarded.",
 			"Run a playbook with -vvv, and read Ansible's warning about "+Callback+".")
 	}
+}
+
+func byStrategy(settings map[string]string) bool {
+	return strings.HasPrefix(settings["DEFAULT_STRATEGY"], collection)
 }
 
 func isSet(keys []string) bool {

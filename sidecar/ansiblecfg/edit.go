@@ -6,8 +6,10 @@ import (
 	"strings"
 )
 
+const collection = "forkguard.core."
+
 // Callback is the plugin that guards every play.
-const Callback = "forkguard.core.guard"
+const Callback = collection + "guard"
 
 // Comments in the file say what enable added. They travel with it, so disable
 // works in any checkout, and after other edits, with no state of its own.

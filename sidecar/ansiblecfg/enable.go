@@ -149,7 +149,6 @@ func Disable(config string) (*Change, error) {
 
 // stillGuarded warns of the ways to turn forkguard on that enable does not use.
 func stillGuarded(text string) (warnings []string) {
-	const collection = "forkguard.core."
 	if doc, err := parse(text); err == nil {
 		if s := doc.find("strategy"); s != nil && strings.Contains(doc.value(s), collection) {
 			warnings = append(warnings, fmt.Sprintf("The file's `strategy = %s` still guards every play.", doc.value(s)))
