@@ -1,13 +1,16 @@
-"""Run ansible-core's integration targets stock and guarded. Stock results are kept for the next run."""
+"""Run ansible-core's integration targets guarded, and stock where that fails. Stock results are kept."""
 
 import argparse
+import functools
 import json
+import os
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from conformance import guard
-from conformance.sandbox import run_target
+from conformance.sandbox import prepare, run_target
 from conformance.suite import Suite
 from harness.environments import NEWEST, SUPPORTED
 
@@ -20,6 +23,7 @@ def parse_arguments():
     parser.add_argument("targets", nargs="*", help="default: every target that needs no network and changes no machine")
     parser.add_argument("--ansible", default=NEWEST, choices=SUPPORTED[SUPPORTED.index("2.12") :])
     parser.add_argument("--mode", default="auto", choices=["auto", "spawn", "watch"])
+    parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="targets at a time")
     parser.add_argument("--resume", action="store_true", help="keep the guarded results that passed last time")
     parser.add_argument("--report", action="store_true", help="run nothing, and print the results so far")
     parser.add_argument("--pause-while", type=Path, metavar="FILE", help="start no target while this file exists")
@@ -50,34 +54,40 @@ def judge(target, stock, guarded):
     return "passed, no play" if guarded["commands"] else "UNGUARDED"
 
 
+def settle(suite, shim, options, target):
+    """Run what is not yet known of a target, and return its verdict and guarded result."""
+    stock_folder, folder = suite.folder / "stock" / target, suite.folder / options.mode / target
+    stock, guarded = kept(stock_folder), kept(folder)
+    verdict = judge(target, stock, guarded)
+    if options.report or verdict == "fails on stock" or (options.resume and verdict.startswith(("passed", "excused"))):
+        return verdict, guarded
+    while options.pause_while and options.pause_while.exists():
+        time.sleep(1)
+    guarded = run_and_keep(suite, target, folder, guard.activation(shim, folder, options.mode))
+    # Stock's outcome matters only where ours is a failure.
+    if not stock and not guarded["passed"]:
+        stock = run_and_keep(suite, target, stock_folder)
+    return judge(target, stock, guarded), guarded
+
+
 def main():
     options = parse_arguments()
     suite = Suite(options.ansible)
     if unknown := set(options.targets) - set(suite.targets()):
         sys.exit(f"conformance: not among the targets of {options.ansible}: {', '.join(sorted(unknown))}")
+    targets = options.targets or suite.targets()
+    prepare(suite)
+    print(f"Logs are in {suite.folder}/{{stock,{options.mode}}}/TARGET/log")
     verdicts, spawned, watched = [], 0, 0
-    with guard.installed(suite.folder) as shim:
-        for target in options.targets or suite.targets():
-            stock_folder, folder = suite.folder / "stock" / target, suite.folder / options.mode / target
-            stock, guarded = kept(stock_folder), kept(folder)
-            verdict = judge(target, stock, guarded)
-            settled = verdict == "fails on stock" or (options.resume and verdict.startswith(("passed", "excused")))
-            if not (settled or options.report):
-                while options.pause_while and options.pause_while.exists():
-                    time.sleep(1)
-                guarded = run_and_keep(suite, target, folder, guard.activation(shim, folder, options.mode))
-                # Stock's outcome matters only where ours is a failure.
-                if not stock and not guarded["passed"]:
-                    stock = run_and_keep(suite, target, stock_folder)
-                verdict = judge(target, stock, guarded)
+    with guard.installed(suite.folder) as shim, ThreadPoolExecutor(options.jobs) as pool:
+        outcomes = pool.map(functools.partial(settle, suite, shim, options), targets)
+        for target, (verdict, guarded) in zip(targets, outcomes, strict=True):
             verdicts.append(verdict)
             line = f"{target:46} {verdict:16}"
             if guarded and verdict != "fails on stock":
                 spawned, watched = spawned + guarded["spawned"], watched + guarded["watched"]
                 line += "{runs:4} runs {spawned:5} spawned {watched:4} watched {seconds:6} s".format(**guarded)
-            if verdict in ("FAILED", "UNGUARDED", "excused"):
-                line += f"  {EXCUSED.get(target, folder / 'log')}"
-            print(line, flush=True)
+            print(line, EXCUSED[target] if verdict == "excused" else "", flush=True)
 
     passed = sum(verdict.startswith("passed") for verdict in verdicts)
     failed = sum(verdict in ("FAILED", "UNGUARDED") for verdict in verdicts)

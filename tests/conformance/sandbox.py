@@ -16,7 +16,22 @@ TIME_LIMIT = 1200
 CURRENT = CACHE / "conformance/current"
 ACTIVATE = CURRENT / "activate.py"
 PTH = f"import os; os.path.exists({str(ACTIVATE)!r}) and exec(open({str(ACTIVATE)!r}).read(), {{}})\n"
-ENTER = 'ip link set lo up && mount --bind "$1" "$2" && mount --bind "$1/passwd" /etc/passwd && shift 2 && "$@"'
+ENTER = """
+set -e
+ip link set lo up
+mount --bind "$1" "$2"
+mount --bind "$1/passwd" /etc/passwd
+mkdir -p test/results
+mount -t tmpfs results test/results
+shift 2
+"$@"
+exit  # so that this shell stays, as the init that reaps orphans
+"""
+
+
+def prepare(suite):
+    CURRENT.mkdir(exist_ok=True)
+    (suite.ansible.site_packages / "conformance.pth").write_text(PTH)
 
 
 def make_home(suite, folder):
@@ -44,13 +59,11 @@ def run_target(suite, target, folder, activation=None):
     }
     if activation:
         (folder / ACTIVATE.name).write_text(activation)
-    CURRENT.mkdir(exist_ok=True)
-    (suite.ansible.site_packages / "conformance.pth").write_text(PTH)
 
     unshare = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
     if os.geteuid() != 0:
         unshare.append("--map-root-user")
-    command = [*unshare, "sh", "-c", ENTER, "sh", folder, CURRENT, *suite.command(target)]
+    command = [*unshare, "setsid", "sh", "-c", ENTER, "sh", folder, CURRENT, *suite.command(target)]
     began = time.monotonic()
     with open(folder / "log", "w") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
