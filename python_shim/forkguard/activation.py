@@ -15,7 +15,7 @@ _guard: Any = None
 
 def activate(every_play: bool) -> None:
     """Guard this controller, or end it: Ansible would turn a callback's exception into a warning and go on."""
-    global _guard  # noqa: PLW0603
+    global _guard
     try:
         if _guard is None or _guard.pid != os.getpid():
             _guard = _start()

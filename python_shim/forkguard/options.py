@@ -29,9 +29,13 @@ DEFINITIONS = {
         type="str",
         choices=list(MODES),
     ),
-    "notice_after": _option("notice_after", 60, "Seconds before a slow task is explained on standard error. 0 means never."),
+    "notice_after": _option(
+        "notice_after", 60, "Seconds before a slow task is explained on standard error. 0 means never."
+    ),
     "leak_grace": _option(
-        "leak_grace", 60, "Seconds that an idle orphan may hold a finished command's output before the task fails. 0 means never."
+        "leak_grace",
+        60,
+        "Seconds that an idle orphan may hold a finished command's output before the task fails. 0 means never.",
     ),
     "deadline": _option("deadline", 0, "Seconds after which a task fails, whatever it is waiting on. 0 means never."),
 }
@@ -62,7 +66,9 @@ def seconds(value: Any, source: str) -> float:
 def _read(name: str) -> Any:
     value, origin = constants.config.get_config_value_and_origin(name, plugin_type="callback", plugin_name=_SECTION)
     text = "" if value is None else str(value).strip().strip("\"'").lower()
-    source = "FORKGUARD_" + name.upper() if str(origin).startswith("env") else "%s in [%s] of %s" % (name, _SECTION, origin)
+    source = (
+        "FORKGUARD_" + name.upper() if str(origin).startswith("env") else "%s in [%s] of %s" % (name, _SECTION, origin)
+    )
     return text or DEFINITIONS[name]["default"], source
 
 
@@ -71,5 +77,6 @@ def _reject_unknown_keys() -> None:
     if parser is not None and parser.has_section(_SECTION):
         for key in sorted(set(parser.options(_SECTION)) - set(parser.defaults()) - set(DEFINITIONS)):
             raise GuardError(
-                "[%s] of %s has an unknown option %r; the options are %s" % (_SECTION, constants.CONFIG_FILE, key, ", ".join(DEFINITIONS))
+                "[%s] of %s has an unknown option %r; the options are %s"
+                % (_SECTION, constants.CONFIG_FILE, key, ", ".join(DEFINITIONS))
             )

@@ -22,7 +22,10 @@ class Describer:
         """Raises GuardError if the task has a limit that is no number of seconds."""
         task, variables = worker._task, worker._task_vars
         if task is not self._task:
-            self._task, self._of_task = task, (_name(task), str(task.action), task.connection, task.become, task.delegate_to)
+            self._task, self._of_task = (
+                task,
+                (_name(task), str(task.action), task.connection, task.become, task.delegate_to),
+            )
         name, action, connection, become, delegate = self._of_task
         is_local = delegate in _LOCALHOST if delegate else variables.get("ansible_connection", connection) in _LOCAL
         description = {"host": str(worker._host.name), "name": name, "action": action}
@@ -44,5 +47,7 @@ def _limit(worker: Any, variable: str) -> float:
     try:
         value = ERA.template(worker._task_vars[variable], worker._loader, worker._task_vars)
     except Exception as error:
-        raise GuardError("%s cannot be evaluated before the task starts (%s)" % (variable, type(error).__name__)) from error
+        raise GuardError(
+            "%s cannot be evaluated before the task starts (%s)" % (variable, type(error).__name__)
+        ) from error
     return seconds(value, variable)

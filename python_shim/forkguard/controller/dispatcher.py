@@ -178,6 +178,7 @@ class Dispatcher:
 
     def _end(self, job: Job) -> None:
         del self.jobs[job.number]
+        self._supervision.failed_starts = 0
         if job.link is not None:
             job.link.job = None
         self.on_job_end(job)

@@ -27,7 +27,10 @@ def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Op
                 return otherwise
             return otherwise if lookups else resolved
 
-        no_log = next((value for value in (task.no_log, worker._play_context.no_log) if value is not None), constants.DEFAULT_NO_LOG)
+        no_log = next(
+            (value for value in (task.no_log, worker._play_context.no_log) if value is not None),
+            constants.DEFAULT_NO_LOG,
+        )
         task.no_log = resolve(no_log, _flag, True)
         task.ignore_errors = resolve(task.ignore_errors, _flag, False)
         task.ignore_unreachable = resolve(task.ignore_unreachable, _flag, False)
@@ -42,9 +45,18 @@ def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Op
             details["exception"] = kind if task.no_log or not text else "%s: %s" % (kind, text)
             if not task.no_log and text:
                 message = "%s (%s)" % (message.rstrip("."), details["exception"])
-        result = {"failed": True, "changed": False, "msg": message, "forkguard": details, "_ansible_no_log": task.no_log}
+        result = {
+            "failed": True,
+            "changed": False,
+            "msg": message,
+            "forkguard": details,
+            "_ansible_no_log": task.no_log,
+        }
         if task.delegate_to:
-            result["_ansible_delegated_vars"] = {"ansible_delegated_host": task.delegate_to, "ansible_host": task.delegate_to}
+            result["_ansible_delegated_vars"] = {
+                "ansible_delegated_host": task.delegate_to,
+                "ansible_host": task.delegate_to,
+            }
         ERA.send_failure(inbox, worker, task, result)
 
 

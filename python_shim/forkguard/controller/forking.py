@@ -51,7 +51,10 @@ def _become_worker(guard: Any, worker: Any, connection: socket.socket, threads: 
     allow_inspection_by(guard.supervision.pid)
     inherited = open_descriptors() - {0, 1, 2, connection.fileno()}
     notes = Notes(guard.run_dir)
-    notes.write("inherited " + " ".join(map(str, sorted(inherited - {notes.descriptor}))), *("thread " + name for name in threads if name != "forkguard"))
+    notes.write(
+        "inherited " + " ".join(map(str, sorted(inherited - {notes.descriptor}))),
+        *("thread " + name for name in threads if name != "forkguard"),
+    )
     queue = outbox.Outbox(Channel(guard.run_dir, connection))
     outbox.attach(worker, queue)
     lifecycle.instrument(notes, queue)

@@ -19,7 +19,9 @@ try:
     import h2.events
     import h2.exceptions
 except (ImportError, SyntaxError) as _error:
-    raise GuardError("cannot import h2 (%s); install forkguard with the Python that runs Ansible, %s" % (_error, sys.executable)) from None
+    raise GuardError(
+        "cannot import h2 (%s); install forkguard with the Python that runs Ansible, %s" % (_error, sys.executable)
+    ) from None
 finally:
     sys.path.pop()
 

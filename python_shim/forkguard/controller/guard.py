@@ -12,10 +12,11 @@ from typing import Any, Callable, Iterator, List, Optional, Set
 from ansible import context
 from ansible.release import __version__
 
-from .. import GuardError
-from ..eras import ERA
+from .. import GuardError, shortcuts
+from ..eras import ERA, IS_KNOWN
 from ..notes import Notes
 from ..options import Options
+from ..shortcuts import plugin_search
 from ..state import Unfaithful, mitogen
 from ..state.descriptors import open_descriptors
 from . import forking, sidecar_process
@@ -30,11 +31,14 @@ from .switchboard import Switchboard
 
 # Ansible's controller opens playbooks, plugins and caches while workers run.
 _DESCRIPTORS_FOR_ANSIBLE = 16
+_SPARE_WORKERS = 8
 _FORK_PATIENCE_SECONDS = 1
 
 
 class Guard:
-    def __init__(self, options: Options, run_dir: str, pump: Pump, supervision: Supervision, listener: socket.socket) -> None:
+    def __init__(
+        self, options: Options, run_dir: str, pump: Pump, supervision: Supervision, listener: socket.socket
+    ) -> None:
         self.pid = os.getpid()
         self.every_play = False
         self.strategy: Any = None  # of a play that has queued no task yet
@@ -45,6 +49,7 @@ class Guard:
         self._describer = Describer(options.limits)
         self._play: List[Event] = []
         self._said: Set[str] = set()
+        self._seen_tasks: Set[str] = set()
         self._capacity = 1
         self._source = None if options.mode == "watch" else Source()
         self._notes = Notes(run_dir)
@@ -63,28 +68,44 @@ class Guard:
         self.switchboard.on_unblock = self._exit_watch.unblock
         atexit.register(self._close)
         ERA.use_kernel_locks(run_dir)
+        if IS_KNOWN:
+            shortcuts.install(in_workers=False)
 
     def _begin_play(self, task: Any) -> None:
         strategy, self.strategy = self.strategy, None
         tqm, hosts = strategy._tqm, len(strategy._hosts_cache)
         while task is not None and not hasattr(task, "_play"):
             task = task._parent
+        self._seen_tasks.clear()
         play = task and task._play
         if self._source:
             self._source.begin_play(tqm._connection_lockfile.fileno())
         with self.pump.lock:
             limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
             free = limit - len(open_descriptors()) + len(self.dispatcher.workers) - _DESCRIPTORS_FOR_ANSIBLE
-            self._capacity = 1 << 20 if limit == resource.RLIM_INFINITY else max(1, min(free, 1 << 20))
+            forks = len(tqm._workers)
+            roomy = forks + _SPARE_WORKERS
+            self._capacity = max(
+                1,
+                min(
+                    roomy if limit == resource.RLIM_INFINITY else free,
+                    self.switchboard.process_capacity or roomy,
+                    roomy,
+                ),
+            )
             written = getattr(play, "_ds", None) or {}
             name = str(written.get("name") or written.get("hosts") or "")
-            self._play = [event("play", name=name, hosts=hosts, forks=len(tqm._workers), capacity=self._capacity)]
+            self._play = [event("play", name=name, hosts=hosts, forks=forks, capacity=self._capacity)]
             self.supervision.report(self._play[0], urgent=True)
 
     def start(self, worker: Any, stock_start: Callable[[Any], None]) -> None:
         self.dispatcher.raise_if_broken()
         if self.strategy is not None:
             self._begin_play(worker._task)
+        new_task = worker._task._uuid not in self._seen_tasks
+        if new_task:
+            self._seen_tasks.add(worker._task._uuid)
+            plugin_search.forget()
         job = Job(next(self._numbers), worker, self.dispatcher)
         worker.worker_queue = job
         try:
@@ -93,7 +114,7 @@ class Guard:
             job.inbox.failures.append((worker, {"kind": "bad-option", "msg": "bad-option: %s." % error}, None))
             job.returncode = 0
         else:
-            if self._can_spawn(job):
+            if self._can_spawn(job, new_task):
                 self.dispatcher.submit(job, description)
             else:
                 self.dispatcher.submit(job, dict(description, watched=True))
@@ -118,15 +139,17 @@ class Guard:
         if self._source:
             self._source.history.leave_to_parent()
 
-    def _can_spawn(self, job: Job) -> bool:
+    def _can_spawn(self, job: Job, new_task: bool) -> bool:
         if self._source is None:
             return False
         settings, preloads = self._source.settings, self._source.preloads
         try:
-            self._source.fill(job)
+            self._source.fill(job, new_task)
         except Unfaithful as reason:
             if self._options.mode == "spawn":
-                raise GuardError("mode is spawn, but %s; set it to auto to have such tasks watched" % reason) from reason
+                raise GuardError(
+                    "mode is spawn, but %s; set it to auto to have such tasks watched" % reason
+                ) from reason
             self.say_once("watch", str(reason))
             return False
         if settings is not self._source.settings or preloads is not self._source.preloads:
@@ -149,8 +172,11 @@ class Guard:
                 dispatcher.retire_one()
                 if any(link.job for link in dispatcher.workers.values()):
                     give_up = time.monotonic() + _FORK_PATIENCE_SECONDS
-                    cause = failure.strerror if failure else "Too many open files"
-                    self.say_once("spawn-failed", "running with fewer workers than forks (%s); raise the limit or lower forks" % cause)
+                    cause = failure.strerror if failure else "a limit on open files or processes"
+                    self.say_once(
+                        "spawn-failed",
+                        "running with fewer workers than forks (%s); raise the limit or lower forks" % cause,
+                    )
                 elif failure and time.monotonic() > give_up:
                     dispatcher.abandon(job, "FORK_FAILED", errno=failure.errno or 0)
             dispatcher.pacer.sleep(0.01)

@@ -11,7 +11,9 @@ _LARGE_CHUNK = 1 << 20
 
 
 class Connection:
-    def __init__(self, connection: socket.socket, selector: selectors.BaseSelector, on_input: Callable[[Any], None]) -> None:
+    def __init__(
+        self, connection: socket.socket, selector: selectors.BaseSelector, on_input: Callable[[Any], None]
+    ) -> None:
         connection.setblocking(False)
         self.socket = connection
         self.input = bytearray()
@@ -86,6 +88,8 @@ class Link(Connection):
     generation = -1
     held_bytes = 0
 
-    def __init__(self, connection: socket.socket, selector: selectors.BaseSelector, on_input: Callable[[Any], None]) -> None:
+    def __init__(
+        self, connection: socket.socket, selector: selectors.BaseSelector, on_input: Callable[[Any], None]
+    ) -> None:
         self.held: Dict[Any, int] = {}  # the serial of each parcel that it holds
         super().__init__(connection, selector, on_input)

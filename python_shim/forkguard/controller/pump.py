@@ -25,7 +25,9 @@ class Pump:
     def start(self, turn: Callable[[], float], on_failure: Callable[[str], None]) -> None:
         """The thread waits for the lock, which the caller holds until all is in place."""
         started = threading.Event()
-        self._thread = threading.Thread(target=self._run, args=(started, turn, on_failure), name="forkguard", daemon=True)
+        self._thread = threading.Thread(
+            target=self._run, args=(started, turn, on_failure), name="forkguard", daemon=True
+        )
         self._thread.start()
         started.wait()
 

@@ -54,17 +54,29 @@ class Launcher:
         if with_template:
             interpreter = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
             self._command += ["--", *interpreter, os.path.join(_PACKAGE, "template.py"), run_dir, str(os.getpid())]
-            self._environment.update(FORKGUARD_TEMPLATE=json.dumps([interpreter, list(map(str, sys.path))]), ANSIBLE_LOCAL_TEMP=run_dir)
+            self._environment.update(
+                FORKGUARD_TEMPLATE=json.dumps([interpreter, list(map(str, sys.path))]), ANSIBLE_LOCAL_TEMP=run_dir
+            )
             # Forks all order a set alike, and so must the workers of a template and of its replacement.
             self._environment.setdefault("PYTHONHASHSEED", str(1 + secrets.randbits(31)))
             if constants.CONFIG_FILE:
                 self._environment["ANSIBLE_CONFIG"] = str(constants.CONFIG_FILE)
 
+    def drop_template(self) -> None:
+        if "--" in self._command:
+            del self._command[self._command.index("--") :]
+
     def start(self) -> "subprocess.Popen[bytes]":
         try:
-            return subprocess.Popen(self._command, env=self._environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=2)
+            return subprocess.Popen(
+                self._command, env=self._environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=2
+            )
         except OSError as error:
-            remedy = "raise the limit on processes and open files" if isinstance(error, BlockingIOError) or not error.filename else REINSTALL
+            remedy = (
+                "raise the limit on processes and open files"
+                if isinstance(error, BlockingIOError) or not error.filename
+                else REINSTALL
+            )
             raise GuardError("cannot start the sidecar %s (%s); %s" % (BINARY, error.strerror, remedy)) from error
 
 

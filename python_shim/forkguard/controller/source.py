@@ -1,6 +1,6 @@
 """Where spawned workers get the controller's state from."""
 
-from typing import Any, List, Set, Tuple
+from typing import Any, List, Tuple
 
 from ..eras import ERA
 from ..state import Unfaithful, graph
@@ -22,7 +22,6 @@ class Source:
         self._reader = SettingsReader(self._library.packer, [("descriptors", self.descriptors.identities)])
         self._foreign = ForeignCode(self._library.tokens)
         self._parts: Tuple[Any, Any] = ((), ())
-        self._seen_tasks: Set[str] = set()
         self._inventory_vetted = False
         self._inventory_problem = ""
         self.settings: Tuple[Parcel, ...] = self._reader.read()
@@ -35,16 +34,14 @@ class Source:
     def begin_play(self, connection_lock: int) -> None:
         self.descriptors.connection_lock = connection_lock
         self.history.new_epoch()
-        self._seen_tasks.clear()
         self._inventory_vetted = False
 
-    def fill(self, job: Job) -> None:
+    def fill(self, job: Job, new_task: bool) -> None:
         """Capture all that the job's worker must see, or raise Unfaithful."""
         worker = job.worker
         with self.history.lock:
-            new_task = worker._task._uuid not in self._seen_tasks
-            self._seen_tasks.add(worker._task._uuid)
-            parts = self._reader.read(), self._foreign.read(new_task)
+            foreign = self._foreign.read(new_task)
+            parts = self._reader.read(thoroughly=new_task or bool(self._foreign)), foreign
             if parts[0] is not self._parts[0] or parts[1] is not self._parts[1]:
                 self._parts, self.settings = parts, parts[0] + parts[1]
             if self._foreign:
@@ -67,7 +64,9 @@ class Source:
         if not self._inventory_vetted:
             self._inventory_vetted, self._inventory_problem = True, ""
             try:
-                self._library.packer.dumps([entity.vars for entity in (*inventory.hosts.values(), *inventory.groups.values())])
+                self._library.packer.dumps(
+                    [entity.vars for entity in (*inventory.hosts.values(), *inventory.groups.values())]
+                )
             except Unfaithful as error:
                 self._inventory_problem = str(error)
         if self._inventory_problem:

@@ -27,7 +27,9 @@ def event(what: str, **fields: Any) -> Event:
 class Supervision:
     """Callers hold the dispatcher's lock."""
 
-    def __init__(self, launcher: sidecar_process.Launcher, selector: selectors.BaseSelector, wake: Callable[[], None]) -> None:
+    def __init__(
+        self, launcher: sidecar_process.Launcher, selector: selectors.BaseSelector, wake: Callable[[], None]
+    ) -> None:
         self.on_order: Callable[[str, Dict[str, Any]], None] = lambda name, fields: None
         # The events that tell a new sidecar where the run stands.
         self.recap: Callable[[str], Iterable[Event]] = lambda replaces: ()
@@ -66,7 +68,9 @@ class Supervision:
         except (CallEnded, OSError) as error:
             connection.close()
             sidecar_process.end(self._process)
-            raise GuardError("the sidecar %s refused this run: %s; %s" % (sidecar_process.BINARY, error, sidecar_process.REINSTALL)) from error
+            raise GuardError(
+                "the sidecar %s refused this run: %s; %s" % (sidecar_process.BINARY, error, sidecar_process.REINSTALL)
+            ) from error
         self._connection = Connection(connection, self._selector, self._receive)
         self._silence = 0.0
         self._obey(orders)
@@ -101,13 +105,23 @@ class Supervision:
         while True:
             self.failed_starts += 1
             if self.failed_starts > _MOST_FAILED_STARTS or output and self.failed_starts > 1:
-                raise GuardError("%s, and so did its replacements; try FORKGUARD_MODE=watch%s" % (reason, output and "\n" + output))
+                raise GuardError(
+                    "%s, and so did its replacements; try FORKGUARD_MODE=watch%s" % (reason, output and "\n" + output)
+                )
             with contextlib.suppress(GuardError):
                 self._process = self._launcher.start()
                 self.attach(reason)
                 return
 
     def say_goodbye(self) -> None:
+        if self._connection.closed:
+            # Only a sidecar can end the workers and their commands.
+            self._launcher.drop_template()
+            try:
+                self._process = self._launcher.start()
+                self.attach("the run is ending")
+            except GuardError:
+                return
         self._events.append(event("goodbye"))
         with contextlib.suppress(OSError, GuardError):
             self._flush()

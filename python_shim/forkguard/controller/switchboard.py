@@ -1,8 +1,10 @@
 """Acts on what workers, the template and the sidecar say. Runs in the pump, under its lock."""
 
 import errno
+import os
 import pickle
 import socket
+import struct
 from typing import Any, Callable, Dict, List, Optional, Set
 
 from .. import wire
@@ -14,10 +16,13 @@ from .job import Job
 from .link import Connection, Link
 from .pump import Pump
 
+_CREDENTIALS = struct.Struct("iII")
+
 
 class Switchboard:
     def __init__(self, pump: Pump, dispatcher: Dispatcher, listener: socket.socket, source: Any) -> None:
         self.on_unblock: Callable[[], None] = lambda: None
+        self.process_capacity = 0  # workers that the limit on processes leaves room for, if there is one
         self._pump = pump
         self._dispatcher = dispatcher
         self._source = source
@@ -44,6 +49,8 @@ class Switchboard:
             if job.link is not None:
                 self._receive(job.link)
             dispatcher.abandon(job, "CONDEMNED")
+        elif order == "heartbeat" and not self.process_capacity:
+            self.process_capacity = fields.get("capacity", 0)
         elif order == "unblock":
             self.on_unblock()
 
@@ -64,10 +71,15 @@ class Switchboard:
 
     def _accept(self, listener: Connection) -> None:
         try:
-            self.link(listener.socket.accept()[0])
+            connection = listener.socket.accept()[0]
         except OSError as error:
             if error.errno in (errno.EMFILE, errno.ENFILE):
                 self._dispatcher.retire_one()
+            return
+        if _is_own_user(connection):
+            self.link(connection)
+        else:
+            connection.close()
 
     def _receive(self, link: Any, has_exited: bool = False) -> None:
         is_open = link.read() and not has_exited
@@ -133,7 +145,18 @@ class Switchboard:
             self._dispatcher.answer(job, message, outcome)
 
 
+def _is_own_user(connection: socket.socket) -> bool:
+    """What arrives is unpickled. The folder's mode keeps others out; where the kernel can say, check as well."""
+    if not hasattr(socket, "SO_PEERCRED"):
+        return True
+    _, uid, _ = _CREDENTIALS.unpack(connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, _CREDENTIALS.size))
+    return uid in (0, os.geteuid())
+
+
 def _show_exceptions(job: Job, exceptions: List[Any], censored: bool) -> None:
     for kind, text in exceptions:
-        line = "forkguard: exception: %s: %s" % (job.worker._host.name, kind if censored or not text else "%s: %s" % (kind, text))
+        line = "forkguard: exception: %s: %s" % (
+            job.worker._host.name,
+            kind if censored or not text else "%s: %s" % (kind, text),
+        )
         job.inbox.send_display("display", line if line.isprintable() else repr(line)[1:-1], stderr=True)

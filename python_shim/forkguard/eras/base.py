@@ -10,7 +10,7 @@ from ansible.executor import task_queue_manager
 Setting = Tuple[str, Callable[[], Any], Callable[[Any], None]]
 
 
-class Era(abc.ABC):
+class Era(metaclass=abc.ABCMeta):
     # Whether workers leave the terminal and the standard streams.
     detaches = False
 
@@ -76,6 +76,17 @@ class Era(abc.ABC):
         """In a spawned worker: give one task the standard streams that a fork would have."""
         yield
 
+    def install_shortcuts(self) -> None:
+        """Quicken what only this version repeats for every host."""
+
+    def reducers(self) -> Dict[type, Any]:
+        """Quicker ways to pickle this version's kinds of text."""
+        return {}
+
+    def compile_options(self) -> Any:
+        """What decides how a template is compiled, besides its Jinja environment."""
+        return None
+
     def wake_for_requests(self, strategy: Any, wake: Callable[[], None]) -> None:
         """Have `wake` called when a worker asks something of the strategy's own thread."""
 
@@ -90,3 +101,10 @@ class Era(abc.ABC):
 def _items(result: Any) -> List[Any]:
     items = result.get("results")
     return items if isinstance(items, list) else []
+
+
+def exception_line(traceback: str) -> str:
+    """The type and message that end a formatted traceback."""
+    lines = traceback.splitlines()
+    last_frame = max((index for index, line in enumerate(lines) if line.startswith('  File "')), default=0)
+    return " ".join(line for line in lines[last_frame:] if not line.startswith(" "))

@@ -11,11 +11,12 @@ from ansible.plugins.action import ActionBase
 from jinja2 import TemplateError
 
 from ..state import origin
+from .base import exception_line
 
 Report = Callable[[str, str], None]
 _PLUGIN_FOLDER = os.path.join("ansible", "plugins", "")
 # The first frame of an exception that a module's own code did not catch.
-_MODULE_RUNNER = ", in run_module\n"
+_MODULE_RUNNER = ", in run_module"
 
 
 def from_plugins(owner: Any, name: str, report: Report) -> None:
@@ -59,11 +60,10 @@ def from_modules(error_of: Callable[[Any], Any], report: Report) -> None:
     def reporting(action: Any, *args: Any, **kwargs: Any) -> Any:
         result = parse(action, *args, **kwargs)
         event = getattr(error_of(result), "event", None)
-        text = event and event.formatted_traceback
-        if text and not _user_wants_tracebacks():
-            if text.splitlines(True)[1].endswith(_MODULE_RUNNER) if text.count("\n") > 1 else False:
-                last = next(line for line in text[text.rindex('\n  File "') :].splitlines()[1:] if not line.startswith(" "))
-                report(last.partition(":")[0], event.msg)
+        if event is not None and event.formatted_traceback and not _user_wants_tracebacks():
+            lines = event.formatted_traceback.splitlines()
+            if any(line.endswith(_MODULE_RUNNER) for line in lines[1:2]):
+                report(exception_line(event.formatted_traceback).partition(":")[0], event.msg)
             _drop_tracebacks(event)
         return result
 

@@ -7,6 +7,7 @@ import types
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from ansible._internal._templating._engine import TemplateEngine
+from ansible._internal._templating._jinja_bits import _TemplateCompileContext
 from ansible.executor import task_result
 from ansible.module_utils._internal import _messages
 from ansible.parsing.vault import VaultSecretsContext
@@ -14,7 +15,7 @@ from ansible.plugins.loader import init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.vars import manager
 
-from . import masked_errors
+from . import masked_errors, quick_tags
 from .base import Era, Setting
 
 
@@ -44,6 +45,16 @@ class Tagged(Era):
         for name, value in variables.items():
             mirror[name] = deprecation.tag(mirror if name == "vars" else value)
         return mirror
+
+    def install_shortcuts(self) -> None:
+        quick_tags.install()
+
+    def reducers(self) -> Dict[type, Any]:
+        return quick_tags.reducers()
+
+    def compile_options(self) -> Any:
+        context = _TemplateCompileContext.current(optional=True)
+        return context and context.escape_backslashes
 
     def settings(self) -> List[Setting]:
         return [("vault", _vault_secrets, _set_vault_secrets)]

@@ -17,7 +17,7 @@ from ansible.utils import collection_loader
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
-from .base import Era, Setting
+from .base import Era, Setting, exception_line
 
 _MASK = "Unexpected failure during module execution"
 _SEEN_MESSAGES = ("_warns", "_deprecations", "_errors")
@@ -52,7 +52,9 @@ class Unsafe(Era):
         return collection_loader.AnsibleCollectionConfig.collection_finder
 
     def default_collection(self) -> Tuple[Any, str]:
-        return getattr(collection_loader, "AnsibleCollectionConfig", None) or self.collection_finder(), "_default_collection"
+        return getattr(
+            collection_loader, "AnsibleCollectionConfig", None
+        ) or self.collection_finder(), "_default_collection"
 
     def use_kernel_locks(self, run_dir: str) -> None:
         action_write_locks.action_write_locks = _BuildLocks(run_dir)
@@ -65,7 +67,7 @@ class Unsafe(Era):
             result = run(executor)
             masked = isinstance(result.get("msg"), str) and result["msg"].startswith(_MASK) and result.get("exception")
             if masked and not result.get("_ansible_no_log"):
-                result["msg"] = wrap_var("%s: %s" % (_MASK, _exception_line(result["exception"])))
+                result["msg"] = wrap_var("%s: %s" % (_MASK, exception_line(result["exception"])))
             return result
 
         TaskExecutor.run = unmasking
@@ -116,10 +118,3 @@ class _BuildLocks:
         with open(os.path.join(self._run_dir, name), "ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
-
-
-def _exception_line(traceback: str) -> str:
-    """The type and message that end a formatted traceback."""
-    lines = traceback.splitlines()
-    last_frame = max((index for index, line in enumerate(lines) if line.startswith('  File "')), default=0)
-    return " ".join(line for line in lines[last_frame:] if not line.startswith(" "))

@@ -41,7 +41,9 @@ class SharedDescriptors:
 
     def send(self, connection: socket.socket) -> None:
         numbers = array.array("i", [identity[0] for identity in self.identities()])
-        connection.sendmsg([b"." + numbers.tobytes()], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else [])
+        connection.sendmsg(
+            [b"." + numbers.tobytes()], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else []
+        )
 
 
 def receive(connection: socket.socket, identities: Sequence[Identity]) -> None:

@@ -70,7 +70,11 @@ class ForeignCode:
             self._known.add(name)
             path = origin.file_of(module)
             loader = loaded_by.get(id(module))
-            if not path or not path.endswith(".py") or name in ("__main__", "__mp_main__", "sitecustomize", "usercustomize"):
+            if (
+                not path
+                or not path.endswith(".py")
+                or name in ("__main__", "__mp_main__", "sitecustomize", "usercustomize")
+            ):
                 continue
             if loader is None and origin.of_file(path) != origin.PLUGIN:
                 continue
@@ -87,7 +91,9 @@ def _libraries_used_by(module: Any) -> Iterator[Tuple[str, Any]]:
     for value in list(vars(module).values()):
         cls = type(value)
         if not issubclass(cls, types.ModuleType):
-            value = sys.modules.get(str(value.__module__ if issubclass(cls, (type, types.FunctionType)) else cls.__module__))
+            value = sys.modules.get(
+                str(value.__module__ if issubclass(cls, (type, types.FunctionType)) else cls.__module__)
+            )
         path = origin.file_of(value)
         if path and path.endswith(".py") and origin.of_file(path) == origin.LIBRARY:
             yield vars(value)["__name__"], value

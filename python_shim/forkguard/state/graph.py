@@ -54,4 +54,6 @@ STORES: Dict[type, Tuple[str, ...]] = {VariableManager: FACT_STORES, DataLoader:
 # What results change, and so is good for one job only.
 SHORT_LIVED = frozenset((*FACT_STORES, "_had_task_run", "_completed", "notified_hosts"))
 
-REACH = Reach(lambda cls: issubclass(cls, (FieldAttributeBase, VaultLib, VaultSecret, CLIArgs)) and not issubclass(cls, NODES))
+REACH = Reach(
+    lambda cls: issubclass(cls, (FieldAttributeBase, VaultLib, VaultSecret, CLIArgs)) and not issubclass(cls, NODES)
+)

@@ -136,7 +136,10 @@ class History:
 
 def attributes_now(node: Any) -> Dict[str, Any]:
     """An inventory node's attributes, with copies of the containers that Ansible changes in place."""
-    return {name: value.copy() if isinstance(value, (dict, list, set)) else value for name, value in vars(node).copy().items()}
+    return {
+        name: value.copy() if isinstance(value, (dict, list, set)) else value
+        for name, value in vars(node).copy().items()
+    }
 
 
 def read_entry(store: Any, host: str) -> Any:

@@ -14,7 +14,8 @@ _SHORT_TEXT = 256
 _LARGE_VALUE = 8 << 10
 # Made anew for every task, though they seldom change and are as long as the inventory.
 _HOST_LISTS = frozenset(
-    "ansible_play_hosts_all ansible_play_hosts ansible_play_batch play_hosts ansible_current_hosts ansible_failed_hosts".split()
+    """ansible_play_hosts_all ansible_play_hosts ansible_play_batch play_hosts
+    ansible_current_hosts ansible_failed_hosts""".split()
 )
 
 
@@ -85,7 +86,11 @@ class JobPacker:
         """Make parcels of the host's large, lasting values, and return their size."""
         manager, host = worker._variable_manager, worker._host
         shelved = 0
-        for lasting in (manager._nonpersistent_fact_cache.get(host.name), manager._vars_cache.get(host.name), host.vars):
+        for lasting in (
+            manager._nonpersistent_fact_cache.get(host.name),
+            manager._vars_cache.get(host.name),
+            host.vars,
+        ):
             for name, value in (lasting or {}).items():
                 if value is not None and inline.get(name) is value:
                     blob = self._library.packer.dumps(value)

@@ -58,7 +58,7 @@ class Library:
     def node(self, node: Any) -> Parcel:
         token = self.tokens.of(node)
         attributes = vars(node).copy()
-        left_out, stores = _left_behind(type(node))
+        left_out, stores = _left_behind(node.__class__)
         for name in left_out:
             attributes.pop(name, None)
         parcel = self._unchanged((graph.NODE, token), attributes)

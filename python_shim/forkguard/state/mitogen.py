@@ -66,7 +66,9 @@ def disconnect() -> None:
 
 
 def lost_connection() -> bool:
-    return is_connected() and (_Worker.model.parent is None or not _Worker.model.router.stream_by_id(_Worker.model.parent.context_id))
+    return is_connected() and (
+        _Worker.model.parent is None or not _Worker.model.router.stream_by_id(_Worker.model.parent.context_id)
+    )
 
 
 def dead_multiplexers() -> Iterator[str]:
@@ -78,4 +80,8 @@ def dead_multiplexers() -> Iterator[str]:
             continue
         if ended is not None:
             how = "exited with status" if ended.si_code == os.CLD_EXITED else "was killed by signal"
-            yield "Mitogen's connection multiplexer (pid %d) %s %d, so its hosts cannot be reached" % (mux.pid, how, ended.si_status)
+            yield "Mitogen's connection multiplexer (pid %d) %s %d, so its hosts cannot be reached" % (
+                mux.pid,
+                how,
+                ended.si_status,
+            )

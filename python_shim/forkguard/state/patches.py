@@ -14,7 +14,17 @@ from .plugin_data import class_namespace, is_plain
 
 # Plugins patch these to change what every task does: name resolution, certificates, tracing.
 _PLATFORM_MODULES = frozenset("builtins os socket ssl subprocess time json http.client urllib.request yaml".split())
-_NOT_SETTINGS = ("DOCUMENTATION", "EXAMPLES", "RETURN", "CACHE", "FOUND", "NAK", "CANONICAL_PATHS", "_PLUGIN_FILTERS", "CLIARGS")
+_NOT_SETTINGS = (
+    "DOCUMENTATION",
+    "EXAMPLES",
+    "RETURN",
+    "CACHE",
+    "FOUND",
+    "NAK",
+    "CANONICAL_PATHS",
+    "_PLUGIN_FILTERS",
+    "CLIARGS",
+)
 # ansible-runner wraps Display to tag the controller's output; its wrappers step aside in workers.
 _CONTROLLER_ONLY = ("awx_display.py",)
 
@@ -51,7 +61,9 @@ class Patches:
             _examine(namespace)
         if changed:
             self.patch = next((namespace.patch for namespace in self._namespaces if namespace.patch), "")
-            self.settings = {namespace.place: namespace.settings for namespace in self._namespaces if namespace.settings}
+            self.settings = {
+                namespace.place: namespace.settings for namespace in self._namespaces if namespace.settings
+            }
 
     def _add(self, name: str, module: Any) -> None:
         package = name.partition(".")[0]
@@ -84,8 +96,14 @@ def _examine(namespace: _Namespace) -> None:
         path = _defined_in(value)
         author = origin.of_file(path)
         # Ansible's modules import from libraries, so there only a disguise gives a patch away.
-        disguised = bool(owner) or str(getattr(value, "__module__", "")).startswith("ansible.") if author == origin.LIBRARY else False
-        if author == origin.PLUGIN or (disguised and namespace.is_ansibles and callable(value) and not isinstance(value, type)):
+        disguised = (
+            bool(owner) or str(getattr(value, "__module__", "")).startswith("ansible.")
+            if author == origin.LIBRARY
+            else False
+        )
+        if author == origin.PLUGIN or (
+            disguised and namespace.is_ansibles and callable(value) and not isinstance(value, type)
+        ):
             if not str(path).endswith(_CONTROLLER_ONLY):
                 namespace.patch = "%s has patched %s" % (path, ".".join(filter(None, (module, owner, name))))
 

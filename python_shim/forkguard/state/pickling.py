@@ -13,6 +13,7 @@ from ansible.plugins.loader import PluginLoader, get_all_plugin_loaders
 from ansible.utils.display import Display
 from ansible.vars.hostvars import HostVars
 
+from ..eras import ERA
 from . import Unfaithful, graph, origin, shelf
 
 Reducer = Callable[[Any], Any]
@@ -49,6 +50,7 @@ class Packer(Dict[type, Reducer]):
 
     def __init__(self, tokens: Tokens, accepts_plugin_classes: bool) -> None:
         super().__init__(copyreg.dispatch_table)
+        self.update(ERA.reducers())
         self._tokens = tokens
         self._accepts_plugin_classes = accepts_plugin_classes
         self._by_base: Dict[Any, Reducer] = {graph.NODES: self._reduce_node, PluginLoader: _reduce_loader}

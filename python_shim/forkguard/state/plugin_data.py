@@ -22,7 +22,15 @@ MODULE_DATA = "module"
 _LOCKS = (type(threading.Lock()), type(threading.RLock()))
 _CODE = (types.ModuleType, types.FunctionType, types.BuiltinFunctionType, type, classmethod, staticmethod, property)
 # What a worker makes for itself when it imports the module.
-_NOT_DATA = (*_CODE, *_LOCKS, threading.Thread, threading.Condition, threading.local, logging.Logger, types.MemberDescriptorType)
+_NOT_DATA = (
+    *_CODE,
+    *_LOCKS,
+    threading.Thread,
+    threading.Condition,
+    threading.local,
+    logging.Logger,
+    types.MemberDescriptorType,
+)
 _SET_BY_THE_LOADER = frozenset(("_original_path", "_load_name", "_redirected_names", "ansible_aliases", "ansible_name"))
 _DOCUMENTATION = frozenset(("DOCUMENTATION", "EXAMPLES", "RETURN", "_abc_impl"))
 _SCALARS = (str, bytes, int, float, type(None))
@@ -100,8 +108,13 @@ class ModuleData:
         if self._needed_whole:
             for place in left_out:
                 if place not in _made_at_import(self.path):
-                    self._problem = "%s keeps an object that cannot be copied to a worker in %s" % (self.path, ".".join(filter(None, place)))
-        return Parcel((MODULE_DATA, self._name), self._packer.dumps((self.path, hasattr(self.module, "__path__"), data)))
+                    self._problem = "%s keeps an object that cannot be copied to a worker in %s" % (
+                        self.path,
+                        ".".join(filter(None, place)),
+                    )
+        return Parcel(
+            (MODULE_DATA, self._name), self._packer.dumps((self.path, hasattr(self.module, "__path__"), data))
+        )
 
     def _salvage(self, value: Any, depth: int) -> Carried:
         """The parts that can be pickled, for the worker to put into the object that its own import made."""
@@ -140,7 +153,13 @@ def _is_data(name: str, value: Any) -> bool:
     cls = type(value)
     # A bare object is a sentinel, known by its identity; Ansible's objects are the worker's own.
     is_ansibles = origin.of_class(cls) == origin.CORE and not issubclass(cls, (*graph.NODES, *_SCALARS, dict, list))
-    return not (issubclass(cls, _NOT_DATA) or cls is object or hasattr(cls, "__get__") or is_ansibles or cls.__module__ in ("typing", "__future__"))
+    return not (
+        issubclass(cls, _NOT_DATA)
+        or cls is object
+        or hasattr(cls, "__get__")
+        or is_ansibles
+        or cls.__module__ in ("typing", "__future__")
+    )
 
 
 @functools.lru_cache(maxsize=None)
@@ -151,7 +170,9 @@ def _made_at_import(path: str) -> FrozenSet[Tuple[str, str]]:
             tree = ast.parse(source.read())
     except (OSError, SyntaxError, ValueError):
         return frozenset()
-    rebound: Set[Tuple[str, str]] = {("", name) for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names}
+    rebound: Set[Tuple[str, str]] = {
+        ("", name) for node in ast.walk(tree) if isinstance(node, ast.Global) for name in node.names
+    }
     return frozenset(_bindings(tree, "")) - rebound
 
 
@@ -162,7 +183,9 @@ def _bindings(parent: ast.AST, owner: str) -> Iterator[Tuple[str, str]]:
         elif isinstance(node, (ast.Assign, ast.AnnAssign)) and node.value:
             if any(isinstance(part, (ast.Name, ast.Lambda)) for part in ast.walk(node.value)):
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
-                yield from ((owner, name.id) for target in targets for name in ast.walk(target) if isinstance(name, ast.Name))
+                yield from (
+                    (owner, name.id) for target in targets for name in ast.walk(target) if isinstance(name, ast.Name)
+                )
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
             yield owner, node.name
         else:

@@ -15,6 +15,7 @@ from ansible.utils.display import Display
 
 from ..eras import ERA
 from ..eras.base import Setting
+from ..shortcuts import templates
 from . import graph, mitogen, origin
 from .fingerprint import Fingerprint
 from .library import Parcel
@@ -58,7 +59,14 @@ def _set_environment(environment: Dict[bytes, bytes]) -> None:
 
 
 def _process() -> Tuple[Any, ...]:
-    return working_directory(), read_umask(), sys.path[:], sys.argv[:], sys.getrecursionlimit(), locale.setlocale(locale.LC_ALL)
+    return (
+        working_directory(),
+        read_umask(),
+        sys.path[:],
+        sys.argv[:],
+        sys.getrecursionlimit(),
+        locale.setlocale(locale.LC_ALL),
+    )
 
 
 def _set_process(value: Tuple[Any, ...]) -> None:
@@ -108,6 +116,7 @@ def _set_plugin_paths(paths: List[Any]) -> None:
             loader._extra_dirs, loader.config = extra, configured
             loader._clear_caches()
             _forget_shadowed(loader)
+            templates.forget()
 
 
 def _forget_shadowed(loader: Any) -> None:
@@ -132,6 +141,18 @@ def _set_collections(value: Tuple[Any, ...]) -> None:
     finder.set_playbook_paths([os.path.dirname(path) for path in playbook_paths])
     owner, name = ERA.default_collection()
     setattr(owner, name, default)
+
+
+def _builtin_routing() -> Any:
+    return getattr(sys.modules.get("ansible_collections.ansible.builtin"), "_collection_meta", None)
+
+
+def _set_builtin_routing(routing: Any) -> None:
+    """Parsing this table again would be a fifth of a small run."""
+    finder: Any = sys.modules.get("ansible.utils.collection_loader._collection_finder")
+    if routing and finder:
+        parse = finder._meta_yml_to_dict
+        finder._meta_yml_to_dict = lambda text, place: routing if place[0] == "ansible.builtin" else parse(text, place)
 
 
 def _constants() -> Dict[str, Any]:
@@ -172,9 +193,18 @@ SETTINGS: List[Setting] = [
     ("process", _process, _set_process),
     ("limits", lambda: list(map(resource.getrlimit, _LIMITS)), _set_limits),
     ("signals", _once(_ignored_signals), IGNORED_SIGNALS.update),
-    ("constants", _WhenChanged(lambda: vars(constants), _constants), lambda blob: vars(constants).update(pickle.loads(blob))),
-    ("arguments", _WhenChanged(lambda: context.CLIARGS, lambda: context.CLIARGS), lambda blob: _set_arguments(pickle.loads(blob))),
+    (
+        "constants",
+        _WhenChanged(lambda: vars(constants), _constants),
+        lambda blob: vars(constants).update(pickle.loads(blob)),
+    ),
+    (
+        "arguments",
+        _WhenChanged(lambda: context.CLIARGS, lambda: context.CLIARGS),
+        lambda blob: _set_arguments(pickle.loads(blob)),
+    ),
     ("display", _display, _set_display),
+    ("routing", _once(_builtin_routing), _set_builtin_routing),
     ("collections", _collections, _set_collections),
     ("plugin paths", _plugin_paths, _set_plugin_paths),
     *ERA.settings(),
@@ -189,9 +219,20 @@ class SettingsReader:
         self._packer = packer
         self._readers = [*more, *((name, read) for name, read, _ in SETTINGS)]
         self._values: List[Any] = [self] * len(self._readers)
+        self._display = Display()
+        self._signs: Any = None
         self.current: Tuple[Parcel, ...] = ()
 
-    def read(self) -> Tuple[Parcel, ...]:
+    def read(self, thoroughly: bool = True) -> Tuple[Parcel, ...]:
+        """Between the hosts of one task, Ansible itself changes only plugin paths and the messages it has shown."""
+        signs = (
+            [len(loader._extra_dirs) for loader in _LOADERS],
+            len(self._display._warns),
+            len(self._display._deprecations),
+        )
+        if not thoroughly and signs == self._signs:
+            return self.current
+        self._signs = signs
         values = [read() for _, read in self._readers]
         if values != self._values:
             self.current = tuple(

@@ -132,7 +132,9 @@ class Shelf:
         neighbours = self._misses.get(kind, 0)
         self._misses[kind] = min(2 * neighbours + 1, _MOST_NEIGHBOURS)
         for pulled, blob in self.pull(key, neighbours):
-            short_lived = len(pulled) > 2 and (pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS)
+            short_lived = len(pulled) > 2 and (
+                pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS
+            )
             (self._short_lived if short_lived else self._pulled).setdefault(pulled, _Item(blob))
         return self._pulled.get(key) or self._short_lived[key]
 

@@ -75,7 +75,9 @@ class Channel:
         from ..state.descriptors import move_above
 
         if self.socket.fileno() <= highest:
-            self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM, 0, move_above(self.socket.detach(), highest))
+            self.socket = socket.socket(
+                socket.AF_UNIX, socket.SOCK_STREAM, 0, move_above(self.socket.detach(), highest)
+            )
 
     def _reply(self, kind: int) -> Any:
         while True:

@@ -4,7 +4,7 @@ import os
 import pickle
 from typing import Any, Callable, Dict, Iterable, Tuple
 
-from .. import wire
+from .. import shortcuts, wire
 from ..eras import ERA
 from ..state import descriptors, foreign, plugin_data, settings, shelf
 from . import channel
@@ -27,6 +27,7 @@ class Inheritance:
         self.plugin_use.install()
         shelf.install_deferred_attributes()
         ERA.use_kernel_locks(run_dir)
+        shortcuts.install(in_workers=True)
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         os.getppid = lambda: controller
 

@@ -24,7 +24,7 @@ class PluginState:
         self._packer = data_packer(Tokens())
 
     def install(self) -> None:
-        bootstrap: Any = importlib._bootstrap  # type: ignore[attr-defined]
+        bootstrap: Any = importlib._bootstrap
         load = bootstrap._load_unlocked
 
         def loading(spec: Any) -> Any:
@@ -40,7 +40,9 @@ class PluginState:
         if name not in self._blobs:
             return None
         file, is_package, _ = pickle.loads(self._blobs[name])
-        return importlib.util.spec_from_file_location(name, file, submodule_search_locations=[os.path.dirname(file)] if is_package else None)
+        return importlib.util.spec_from_file_location(
+            name, file, submodule_search_locations=[os.path.dirname(file)] if is_package else None
+        )
 
     def store(self, name: str, blob: bytes) -> None:
         self._blobs[name] = blob
@@ -112,7 +114,9 @@ def _replace(own: Any, new: Any) -> Any:
     elif isinstance(own, (list, collections.deque)):
         own.clear()
         own.extend(new)
-    elif isinstance(getattr(own, "__dict__", None), dict) and origin.is_foreign(origin.file_of(sys.modules.get(type(own).__module__))):
+    elif isinstance(getattr(own, "__dict__", None), dict) and origin.is_foreign(
+        origin.file_of(sys.modules.get(type(own).__module__))
+    ):
         if isinstance(own, (str, bytes, int, float, tuple)) or own is new:
             return new
         _replace(vars(own), vars(new))

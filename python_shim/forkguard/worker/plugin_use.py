@@ -66,7 +66,11 @@ class PluginUse:
             self._state.catch_up()
 
     def begin_task(self) -> None:
-        extensions = constants.config.get_config_value("DEFAULT_JINJA2_EXTENSIONS") if constants.DEFAULT_JINJA2_EXTENSIONS else ""
+        extensions = (
+            constants.config.get_config_value("DEFAULT_JINJA2_EXTENSIONS")
+            if constants.DEFAULT_JINJA2_EXTENSIONS
+            else ""
+        )
         names = extensions.split(",") if isinstance(extensions, str) else extensions
         if any(name.strip() and not name.strip().startswith("jinja2.") for name in names):
             self.mark()
@@ -111,7 +115,10 @@ class PluginUse:
 
         def watched(plugin: Any) -> Dict[str, Any]:
             functions = table.__get__(plugin, type(plugin))()
-            return {name: self._watched(function) if callable(function) else function for name, function in functions.items()}
+            return {
+                name: self._watched(function) if callable(function) else function
+                for name, function in functions.items()
+            }
 
         watched.forkguard_watched = True  # type: ignore[attr-defined]
         return watched

@@ -14,6 +14,7 @@ from ansible.utils.multiprocessing import context as multiprocessing_context
 from .. import wire
 from ..eras import ERA
 from ..notes import Notes
+from ..shortcuts import plugin_search
 from ..state import jobs, mitogen, settings
 from ..state.shelf import SHELF
 from . import channel, hygiene, lifecycle, outbox
@@ -31,6 +32,7 @@ class SpawnedWorker:
         self._outbox.holds_result = True
         self._notes = Notes(run_dir)
         self._hygiene = hygiene.Hygiene()
+        self._last_task = None
 
     def live_and_exit(self) -> None:
         for number, ignored in settings.IGNORED_SIGNALS.items():
@@ -73,7 +75,11 @@ class SpawnedWorker:
             self._hygiene.expect_present_state()
         SHELF.stock(*stock)
         self._use.begin_task()
-        self._run(_worker_process(jobs.unpack(blob)))
+        attributes = jobs.unpack(blob)
+        if attributes["_task"]._uuid != self._last_task:
+            self._last_task = attributes["_task"]._uuid
+            plugin_search.forget()
+        self._run(_worker_process(attributes))
         if not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
             self._outbox.flush()
             return False

@@ -3,6 +3,7 @@
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
+
 from ansible_collections.forkguard.core.plugins.plugin_utils import shim
 
 DOCUMENTATION = """

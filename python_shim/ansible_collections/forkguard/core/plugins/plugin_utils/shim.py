@@ -4,7 +4,9 @@ import os
 import runpy
 import sys
 
-_BOOTSTRAP = os.path.join(os.path.realpath(__file__).rpartition(os.sep + "ansible_collections" + os.sep)[0], "forkguard", "bootstrap.py")
+_BOOTSTRAP = os.path.join(
+    os.path.realpath(__file__).rpartition(os.sep + "ansible_collections" + os.sep)[0], "forkguard", "bootstrap.py"
+)
 
 
 def load() -> None:

@@ -7,7 +7,7 @@ name: host_pinned
 author: forkguard
 short_description: The host_pinned strategy on supervised workers
 description:
-  - Runs tasks in the order of Ansible's own C(host_pinned) strategy, guarded as by the C(forkguard.core.guard) callback.
+  - Ansible's own C(host_pinned) strategy, guarded as by the C(forkguard.core.guard) callback.
 extends_documentation_fragment:
   - forkguard.core.options
 """

@@ -7,7 +7,7 @@ name: linear
 author: forkguard
 short_description: The linear strategy on supervised workers
 description:
-  - Runs tasks in the order of Ansible's own C(linear) strategy, guarded as by the C(forkguard.core.guard) callback.
+  - Ansible's own C(linear) strategy, guarded as by the C(forkguard.core.guard) callback.
 extends_documentation_fragment:
   - forkguard.core.options
 """

@@ -1,0 +1,86 @@
+"""Searches the plugin folders once for a task, not once for each host."""
+
+import functools
+import glob
+from typing import Any, Dict, List
+
+from ansible.plugins import loader as plugin_loader
+
+_found: Dict[Any, Any] = {}
+
+
+def forget() -> None:
+    """Call before each new task: the last may have written a plugin."""
+    _found.clear()
+
+
+class _Glob:
+    """Takes the place of the `glob` module in the plugin loader."""
+
+    iglob = staticmethod(glob.iglob)
+
+    @staticmethod
+    def glob(pattern: str) -> List[str]:
+        if pattern not in _found:
+            _found[pattern] = glob.glob(pattern)
+        return list(_found[pattern])
+
+
+def install() -> None:
+    plugin_loader.glob = _Glob
+    cls = plugin_loader.PluginLoader
+    clear_caches = cls._clear_caches
+
+    @functools.wraps(clear_caches)
+    def clearing(loader: Any) -> None:
+        forget()
+        clear_caches(loader)
+
+    cls._clear_caches = clearing
+    if hasattr(cls, "find_plugin_with_context"):
+        cls.find_plugin_with_context = _remembering_contexts(cls.find_plugin_with_context)
+    if "get_with_context" in vars(plugin_loader.Jinja2Loader):
+        plugin_loader.Jinja2Loader.get_with_context = _remembering_misses(plugin_loader.Jinja2Loader.get_with_context)
+
+
+def _remembering_contexts(find: Any) -> Any:
+    @functools.wraps(find)
+    def finding(loader: Any, name: str, *args: Any, collection_list: Any = None, **kwargs: Any) -> Any:
+        if len(args) > 3:
+            args, collection_list = args[:3], args[3]
+        key = (loader, type(name), name, args, tuple(collection_list or ()), tuple(kwargs.items()))
+        known = _found.get(key)
+        if known is not None:
+            return _copy_of(known)
+        context = find(loader, name, *args, collection_list=collection_list, **kwargs)
+        # A search that warns of something must do so each time.
+        if not (
+            context.deprecated or context.error_list or context.import_error_list or len(context.redirect_list) > 1
+        ):
+            _found[key] = _copy_of(context)
+        return context
+
+    return finding
+
+
+def _copy_of(context: Any) -> Any:
+    copy = object.__new__(type(context))
+    vars(copy).update({name: value[:] if type(value) is list else value for name, value in vars(context).items()})
+    return copy
+
+
+def _remembering_misses(get: Any) -> Any:
+    """Before it settles for one of Jinja's own filters, Ansible loads all of its own again."""
+
+    @functools.wraps(get)
+    def getting(loader: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+        if "." in name:
+            return get(loader, name, *args, **kwargs)
+        result = _found.get((loader, name))
+        if result is None:
+            result = get(loader, name, *args, **kwargs)
+            if result.object is None:
+                _found[loader, name] = result
+        return result
+
+    return getting
