@@ -90,6 +90,31 @@ def test_a_lost_part_is_replaced_and_tasks_in_flight_go_on(project, victim, mode
     wait_for(lambda: not run_dir.exists(), "the run's directory to go")
 
 
+def test_losses_far_apart_never_add_up(project, mode):
+    project.hosts("h1")
+    project.tasks("".join(GATED.replace("/open", f"/open{step}").replace(".pid", f".{step}") for step in range(7)))
+    run = project.start(mode=mode)
+    for step in range(7):
+        project.wait_for_file(f"h1.{step}")
+        sidecar = run.sidecar()
+        sidecar.kill()
+        replaced(run, sidecar)
+        (project.dir / f"open{step}").touch()
+    assert run.wait().rc == 0
+
+
+def test_a_stopped_template_does_not_outlive_its_sidecar(project):
+    project.tasks(GATED)
+    run = project.start()
+    in_flight(project)
+    (template,) = run.sidecar().children()
+    template.suspend()
+    run.sidecar().kill()
+    wait_until_gone(template)
+    open_gate(project)
+    assert run.wait().rc == 0
+
+
 def test_a_stopped_sidecar_does_not_outlive_a_killed_controller(project):
     project.tasks(GATED)
     run = project.start()

@@ -84,12 +84,20 @@ def test_a_process_limit_costs_speed_only(project, mode, task):
     [
         pytest.param("mount -t tmpfs -o noexec none tmp", id="noexec"),
         pytest.param("mount -t tmpfs -o size=4k none tmp; head -c 4096 /dev/zero > tmp/full", id="full"),
-        pytest.param(f"TMPDIR=$TMPDIR/{'long' * 40}/{'é' * 100}", id="long"),
         pytest.param("TMPDIR=/nonexistent", id="missing"),
         pytest.param("mount -t tmpfs none /dev/shm -o size=64k", id="small-shm"),
     ],
 )
 def test_odd_temporary_directories(project, setup):
+    assert_runs_after(project, setup)
+
+
+@pytest.mark.ansible(until="2.20")  # stock 2.21 cannot start there: its own socket's name gets too long
+def test_a_very_long_temporary_directory(project):
+    assert_runs_after(project, f"TMPDIR=$TMPDIR/{'long' * 40}/{'é' * 100}")
+
+
+def assert_runs_after(project, setup):
     project.tasks(LIGHT)
     script = f"""set -e; mkdir tmp; export TMPDIR=$PWD/tmp; {setup}
         case $TMPDIR in $PWD/*) mkdir -p "$TMPDIR";; esac
@@ -115,6 +123,14 @@ def test_as_pid_1_of_a_namespace(project, mode, init):
     assert run.rc == 2 and "killed by SIGKILL" in run.stdout
     assert [counts["failed"] for counts in run.recap.values()] == [0, 1, 0]
     assert "end" in project.records()[0][-1]
+
+
+def test_in_a_namespace_that_kept_the_outer_proc(project, mode):
+    project.tasks("- command: sleep 1\n- fault: {mode: kill}")
+    namespace = ("unshare", "--pid", "--fork", "--kill-child")
+    run = project.run(*namespace, "sh", "-c", '"$@"; exit $?', "sh", *GUARDED, guard=None, mode=mode)
+    assert run.rc == 2 and "killed by SIGKILL" in run.stdout and run.stderr.count("--mount-proc") == 1
+    assert [counts["ok"] for counts in run.recap.values()] == [2, 1, 2]
 
 
 def test_twenty_runs_at_once(project):

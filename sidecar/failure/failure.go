@@ -83,13 +83,11 @@ func cutShort(kind, cause string, waiting verdict.Finding) *plugin.Verdict {
 
 // AddCommands says what became of the command that the task was running.
 func AddCommands(v *plugin.Verdict, outcome lifetime.Outcome, outOfReach bool) {
-	if len(outcome.Ended) == 0 {
-		return
-	}
 	switch {
 	case len(outcome.Survivors) > 0:
 		v.MayStillBeRunning = true
 		v.Evidence = append(v.Evidence, "Its command may still be running: "+title(outcome.Survivors[0])+" could not be ended.")
+	case len(outcome.Ended) == 0:
 	case outOfReach:
 		v.MayStillBeRunning = true
 		v.Evidence = append(v.Evidence, "Its command may still be running: "+title(outcome.Ended[0])+

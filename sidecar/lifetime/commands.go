@@ -25,7 +25,7 @@ type Job struct {
 // Outcome is what End found and did.
 type Outcome struct {
 	Ended     []procs.Status // commands that were in flight, and their descendants
-	Survivors []procs.Status // those of them that refused the signals or outlasted them
+	Survivors []procs.Status // those that refused the signals, outlasted them or could not be given any
 }
 
 // End kills workers and ends the commands that their notes in dir name. It goes by
@@ -64,6 +64,7 @@ type hunt struct {
 	fresh      bool
 	seen       map[procs.ID]bool
 	found      []*Process
+	unsure     []procs.Status
 }
 
 func (h *hunt) addNoted(commands []notes.Command, worker int) {
@@ -71,6 +72,9 @@ func (h *hunt) addNoted(commands []notes.Command, worker int) {
 		process, err := Open(command.PID)
 		if err != nil {
 			continue
+		}
+		if Blind() && !process.Over() { // it may be a stranger by now
+			h.unsure = append(h.unsure, procs.Status{ID: process.ID, Name: "a process"})
 		}
 		// A worker is in the controller's session, or leads its own.
 		if !process.StartedBy(command.By) || !h.add(process, h.controller.Session, worker) {
@@ -111,7 +115,8 @@ func (h *hunt) addDescendants(parent procs.Status) {
 	}
 }
 
-func (h *hunt) finish() (outcome Outcome) {
+func (h *hunt) finish() Outcome {
+	outcome := Outcome{Survivors: h.unsure}
 	terminated := h.signal(syscall.SIGTERM)
 	h.signal(syscall.SIGCONT) // a stopped process would sit on its SIGTERM
 	awaitAll(terminated, termGrace)

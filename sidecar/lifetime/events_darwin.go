@@ -1,7 +1,6 @@
 package lifetime
 
 import (
-	"errors"
 	"os"
 	"syscall"
 
@@ -25,14 +24,8 @@ func openEvents(pid int) *os.File {
 	return os.NewFile(uintptr(fd), "kqueue")
 }
 
-func hasEvent(fd int) bool {
-	for {
-		n, err := unix.Kevent(fd, nil, make([]unix.Kevent_t, 1), &unix.Timespec{})
-		if !errors.Is(err, unix.EINTR) {
-			return n > 0
-		}
-	}
-}
-
 // signalThrough declines: macOS signals only by pid.
 func signalThrough(*os.File, syscall.Signal) (sent bool, err error) { return false, nil }
+
+// statusThrough declines: only a parent learns the status.
+func statusThrough(*os.File) (status *syscall.WaitStatus, pending bool) { return nil, false }

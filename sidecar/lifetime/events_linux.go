@@ -19,20 +19,21 @@ func openEvents(pid int) *os.File {
 	return os.NewFile(uintptr(fd), "pidfd")
 }
 
-func hasEvent(fd int) bool {
-	for {
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-		if !errors.Is(err, unix.EINTR) {
-			return n > 0
-		}
-	}
+func signalThrough(pidfd *os.File, signal syscall.Signal) (sent bool, err error) {
+	open := control(pidfd, func(fd int) { err = unix.PidfdSendSignal(fd, signal, nil, 0) })
+	return open && (err == nil || errors.Is(err, unix.ESRCH)), err
 }
 
-func signalThrough(pidfd *os.File, signal syscall.Signal) (sent bool, err error) {
-	raw, err := pidfd.SyscallConn()
-	if err != nil {
-		return false, err
+// statusThrough returns the status of an ended process, which Linux 6.15 and later
+// keep in a pidfd from when it is reaped. Until then it is pending.
+func statusThrough(pidfd *os.File) (status *syscall.WaitStatus, pending bool) {
+	var err error
+	info := unix.PidfdInfo{Mask: unix.PIDFD_INFO_EXIT}
+	if !control(pidfd, func(fd int) { err = unix.IoctlPidfdInfo(fd, &info) }) || err != nil {
+		return nil, false
 	}
-	closedErr := raw.Control(func(fd uintptr) { err = unix.PidfdSendSignal(int(fd), signal, nil, 0) })
-	return closedErr == nil && (err == nil || errors.Is(err, unix.ESRCH)), err
+	if info.Mask&unix.PIDFD_INFO_EXIT == 0 {
+		return nil, true
+	}
+	return new(syscall.WaitStatus(info.Exit_code)), false
 }

@@ -1,5 +1,10 @@
 package lifetime
 
+import "syscall"
+
+// Dependent has no counterpart on macOS.
+func Dependent() *syscall.SysProcAttr { return nil }
+
 // WakeWhenOrphaned has no counterpart on macOS.
 func WakeWhenOrphaned() {}
 

@@ -20,6 +20,7 @@ const (
 	// socket or its parent's waitpid, and whoever hears of that calls Await.
 	standingPoll = 500 * time.Millisecond
 	awaitPoll    = 5 * time.Millisecond
+	reapPatience = 40 * time.Millisecond
 	// startSlack covers the coarseness of the kernel's start times.
 	startSlack = 50 * time.Millisecond
 )
@@ -38,6 +39,9 @@ type Process struct {
 // Open takes hold of the process that has a pid now, or gives procs.ErrGone. The
 // caller judges by Opened whether that is the one it meant.
 func Open(pid int) (*Process, error) {
+	if Blind() {
+		return openBlind(pid)
+	}
 	id, err := procs.Identify(pid)
 	if err != nil {
 		return nil, err
@@ -47,7 +51,10 @@ func Open(pid int) (*Process, error) {
 
 // Hold takes hold of a known process, or gives procs.ErrGone.
 func Hold(id procs.ID) (*Process, error) {
-	p := &Process{ID: id, exited: make(chan struct{}), closed: make(chan struct{})}
+	if Blind() {
+		return nil, ErrBlind
+	}
+	p := newProcess(id)
 	if os.Getenv(PollVariable) == "" {
 		p.events = openEvents(id.PID)
 	}
@@ -60,21 +67,28 @@ func Hold(id procs.ID) (*Process, error) {
 	return p, nil
 }
 
-// StartedBy reports whether the process already existed at a time.
-func (p *Process) StartedBy(when time.Time) bool { return !p.Started().After(when.Add(startSlack)) }
+func newProcess(id procs.ID) *Process {
+	return &Process{ID: id, Opened: procs.Status{ID: id}, exited: make(chan struct{}), closed: make(chan struct{})}
+}
+
+// StartedBy reports whether the process is known to have existed at a time.
+func (p *Process) StartedBy(when time.Time) bool {
+	return !Blind() && !p.Started().After(when.Add(startSlack))
+}
 
 // Over reports whether the process is known to have ended, reaped or not.
 func (p *Process) Over() bool {
+	if ended := false; control(p.events, func(fd int) { ended = hasEvent(fd) }) {
+		return ended
+	}
 	now, err := p.Status()
 	return errors.Is(err, procs.ErrGone) || err == nil && now.State == procs.Zombie
 }
 
 // Signal sends a signal. That the process has ended is no error.
 func (p *Process) Signal(signal syscall.Signal) error {
-	if p.events != nil {
-		if sent, err := signalThrough(p.events, signal); sent {
-			return unlessGone(err)
-		}
+	if sent, err := signalThrough(p.events, signal); sent {
+		return unlessGone(err)
 	}
 	_, err := p.Status()
 	if err == nil {
@@ -117,10 +131,21 @@ func (p *Process) Await(deadline time.Time) bool {
 	return true
 }
 
+// ExitStatus returns the status of an ended process that is not our child, where
+// the system shows it. It waits a moment for the process's parent to reap it.
+func (p *Process) ExitStatus() *syscall.WaitStatus {
+	for deadline := time.Now().Add(reapPatience); time.Now().Before(deadline); time.Sleep(awaitPoll) {
+		if status, pending := statusThrough(p.events); !pending {
+			return status
+		}
+	}
+	return nil
+}
+
 func (p *Process) exit() <-chan struct{} {
 	p.watch.Do(func() {
 		go func() {
-			if p.events != nil && awaitEvent(p.events) == nil || p.poll() {
+			if awaitEvent(p.events) == nil || p.poll() {
 				close(p.exited)
 			}
 		}()
@@ -148,13 +173,4 @@ func (p *Process) Close() {
 	if p.events != nil {
 		_ = p.events.Close()
 	}
-}
-
-// awaitEvent waits, in the runtime's poller, for a descriptor to be readable.
-func awaitEvent(events *os.File) error {
-	raw, err := events.SyscallConn()
-	if err != nil {
-		return err
-	}
-	return raw.Read(func(fd uintptr) bool { return hasEvent(int(fd)) })
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -87,42 +86,6 @@ func (s *Supervisor) Wait() {
 	s.endings.Wait()
 	s.removeDir()
 	<-recorded
-}
-
-func (s *Supervisor) lastJobs(why ending) (jobs []lifetime.Job, departing []*lifetime.Process) {
-	known := map[int]bool{s.controller.PID: true}
-	for _, w := range s.workers {
-		if known[w.pid] = w.process != nil; !known[w.pid] && w.task == nil {
-			continue
-		}
-		finished := w.task == nil && w.phase == leaving || w.task != nil && w.task.answered() && w.watched
-		// Without a goodbye, one that seems idle may have begun a task that we have not heard of.
-		jobs = append(jobs, lifetime.Job{PID: w.pid, Worker: w.process, Alone: finished || w.task == nil && why == goodbye})
-		if finished && w.process != nil {
-			departing = append(departing, w.process)
-		}
-	}
-	return append(jobs, s.unheardOf(known)...), departing
-}
-
-// unheardOf finds, by their notes, the workers whose news died with the controller.
-func (s *Supervisor) unheardOf(known map[int]bool) (jobs []lifetime.Job) {
-	entries, _ := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		name, isNotes := strings.CutSuffix(entry.Name(), ".notes")
-		pid, err := strconv.Atoi(name)
-		if !isNotes || err != nil || known[pid] {
-			continue
-		}
-		job := lifetime.Job{PID: pid}
-		if process, err := lifetime.Open(pid); err == nil {
-			if info, err := entry.Info(); err == nil && process.StartedBy(info.ModTime()) {
-				job.Worker = process
-			}
-		}
-		jobs = append(jobs, job)
-	}
-	return jobs
 }
 
 func (s *Supervisor) closeRecord(why ending) {

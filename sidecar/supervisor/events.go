@@ -5,6 +5,7 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/record"
 )
@@ -78,6 +79,10 @@ func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
 	}, func(err error) { s.notices.Say("record", theController, procs.Printable(err.Error())) })
 	if reason := hello.GetReplaces(); reason != "" {
 		s.record.Add(record.Restart{At: at, Reason: reason})
+	}
+	if lifetime.Blind() && hello.GetReplaces() == "" {
+		s.fallBack("blind", lifetime.ErrBlind.Error()+", so hangs will go unexplained and a dead worker's command "+
+			"will not be ended. Mount it, as with `unshare --mount-proc`.")
 	}
 	go s.every(inspect.Interval, s.lookout())
 }

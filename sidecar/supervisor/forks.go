@@ -93,7 +93,7 @@ func (w *worker) blocked() bool {
 		return false
 	}
 	status, err := w.process.Status()
-	return err == nil && status.State != procs.Running
+	return err != nil || status.State != procs.Running
 }
 
 func (s *Supervisor) fork(count int, state pool.State) {

@@ -13,6 +13,7 @@ import (
 	"forkguard/plugin"
 	"forkguard/sidecar/failure"
 	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
@@ -74,6 +75,9 @@ func (s *Supervisor) Stacks(_ context.Context, request *plugin.StacksRequest) (*
 			id = w.process.ID
 		}
 	})
+	if lifetime.Blind() {
+		return nil, status.Error(codes.FailedPrecondition, lifetime.ErrBlind.Error())
+	}
 	if id.PID != pid {
 		return nil, status.Errorf(codes.NotFound, "pid %d is neither a worker of this run nor its controller", pid)
 	}

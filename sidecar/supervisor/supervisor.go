@@ -3,6 +3,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -11,10 +12,10 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/clock"
-	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/limits"
 	"forkguard/sidecar/notice"
+	"forkguard/sidecar/procs"
 	"forkguard/sidecar/record"
 	"forkguard/sidecar/template"
 )
@@ -37,7 +38,7 @@ type Supervisor struct {
 	controller  *lifetime.Process
 	template    *template.Template // nil in watch mode
 	notices     *notice.Writer
-	inspector   *inspect.Inspector
+	inspector   inspector
 	orders      *outbox
 	meter       meter
 	endings     sync.WaitGroup // workers and commands that are being ended
@@ -70,9 +71,11 @@ func Start(config Config) (*Supervisor, error) {
 		return nil, err
 	}
 	controller, err := lifetime.Open(config.Controller)
+	if errors.Is(err, procs.ErrGone) {
+		return nil, errors.Join(fmt.Errorf("the controller (pid %d) has ended", config.Controller), os.RemoveAll(config.Dir))
+	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot watch the controller (pid %d): %w; "+
-			"check that /proc is mounted and belongs to this PID namespace", config.Controller, err)
+		return nil, fmt.Errorf("cannot watch the controller (pid %d): %w; check /proc and the limit on open files", config.Controller, err)
 	}
 	s := &Supervisor{
 		dir: config.Dir, controller: controller,
@@ -86,7 +89,7 @@ func Start(config Config) (*Supervisor, error) {
 				"check the limit on processes (ulimit -u), or set FORKGUARD_MODE=watch", err)
 		}
 	}
-	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), inspect.New(config.Dir), limits.FindOOMKills(os.DirFS("/"))
+	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), newInspector(config.Dir), limits.FindOOMKills(os.DirFS("/"))
 	s.processRoom = processRoom()
 	if s.template != nil {
 		go s.template.Listen(templateNews{s})

@@ -60,7 +60,7 @@ func (s *Supervisor) abandon(abandoned *plugin.TaskAbandoned, at float64) {
 	// The socket closes a moment before the process ends and its status is known.
 	go func(process *lifetime.Process) {
 		if process != nil && process.Await(time.Now().Add(exitPatience)) {
-			s.update(func() { s.exited(w) })
+			s.noteExit(w)
 		} else {
 			s.update(func() {
 				if !w.gone {

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"syscall"
@@ -32,6 +33,7 @@ type worker struct {
 	watched  bool              // the controller forked it
 	spawned  bool              // our template did, and will tell its status
 	process  *lifetime.Process // nil until held, and if it was gone by then
+	adopted  bool              // an earlier template forked it; set with process, and never changed
 	phase    phase
 	since    time.Duration // when it became idle
 	task     *task
@@ -70,13 +72,27 @@ func (s *Supervisor) hold(w *worker, at float64) {
 	parent := process.Opened.Parent
 	ofTemplate := s.template != nil && parent == s.template.PID
 	// Only an orphan needs the wall clock, which may step, to vouch for it.
-	if !ofTemplate && parent != s.controller.PID && !process.StartedBy(time.Unix(int64(at)+1, 0)) {
+	orphan := !ofTemplate && parent != s.controller.PID && !lifetime.Blind()
+	if orphan && !process.StartedBy(time.Unix(int64(at)+1, 0)) {
 		process.Close()
 		s.exited(w)
 		return
 	}
 	w.process, w.spawned = process, w.spawned || ofTemplate
-	process.OnExit(func() { s.update(func() { s.exited(w) }) })
+	w.adopted = !w.spawned && !w.watched
+	process.OnExit(func() { s.noteExit(w) })
+}
+
+// noteExit is called, without the lock, when a held worker's process has ended.
+func (s *Supervisor) noteExit(w *worker) {
+	var status *syscall.WaitStatus
+	if w.adopted {
+		status = w.process.ExitStatus()
+	}
+	s.update(func() {
+		w.status = cmp.Or(w.status, status)
+		s.exited(w)
+	})
 }
 
 func (s *Supervisor) join(pid int, at float64) {

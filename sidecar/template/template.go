@@ -34,6 +34,7 @@ type Listener interface {
 // Template is the running template.
 type Template struct {
 	*lifetime.Process
+	Command        []string
 	socket, stderr *os.File
 }
 
@@ -62,7 +63,7 @@ func Start(command, env []string) (*Template, error) {
 
 	// Not os/exec, whose Wait would hold a thread for the whole run.
 	files := []uintptr{null.Fd(), null.Fd(), childStderr.Fd(), childSocket.Fd()}
-	pid, err := syscall.ForkExec(path, command, &syscall.ProcAttr{Env: env, Files: files})
+	pid, err := syscall.ForkExec(path, command, &syscall.ProcAttr{Env: env, Files: files, Sys: lifetime.Dependent()})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -70,7 +71,7 @@ func Start(command, env []string) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Template{Process: process, socket: socket, stderr: stderr}, nil
+	return &Template{Process: process, Command: command, socket: socket, stderr: stderr}, nil
 }
 
 func socketPair() (ours, theirs *os.File, err error) {

@@ -26,6 +26,8 @@ FAULTS = {
     ("sidecar", signal.SIGTERM): 2,
     ("sidecar", signal.SIGSTOP): 3,
 }
+# A part that is lost at every start is taken for a broken installation, and ends the run.
+MOST_LOSSES_BETWEEN_RESULTS = 4
 HUNG_AFTER = 90  # seconds without a result
 
 
@@ -93,11 +95,11 @@ def _no_core_files():
 
 
 def _disturb(project, run, random, most_faults, tally, run_dirs):
-    results, progress_at = 0, time.monotonic()
+    results, losses, progress_at = 0, 0, time.monotonic()
     while run.rc is None:
         time.sleep(random.expovariate(1 / 0.3))
         if (now := len(playbook.results(project))) > results:
-            results, progress_at = now, time.monotonic()
+            results, losses, progress_at = now, 0, time.monotonic()
         elif time.monotonic() - progress_at > HUNG_AFTER:
             tally.problems.append(f"hung after {results} results: {list(map(processes.describe, project.processes()))}")
             return
@@ -105,11 +107,14 @@ def _disturb(project, run, random, most_faults, tally, run_dirs):
         if not results or tally.faults.total() >= most_faults:
             continue
         role, fault = random.choices(list(FAULTS), list(FAULTS.values()))[0]
+        if role != "worker" and losses >= MOST_LOSSES_BETWEEN_RESULTS:
+            continue
         with contextlib.suppress(psutil.Error, IndexError):
             roles = cast(project, run)
             run_dirs.update(map(run_dir_of, roles["sidecar"]))
             victim = random.choice([one for one in roles[role] if role != "worker" or _is_worker(one, run_dirs)])
             victim.send_signal(fault)
+            losses += role != "worker"
             tally.faults[f"{role} {fault.name}"] += 1
 
 

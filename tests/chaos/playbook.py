@@ -81,7 +81,9 @@ def audit(project, expected, worker_faults):
     outcomes = results(project)
     counts = Counter((host, step) for host, step, *_ in outcomes)
     problems = [f"{pair} ran {count} times" for pair, count in effects.items() if count > 1]
-    problems += [f"{pair} has {counts[pair]} results" for pair in sorted(expected) if counts[pair] != 1]
+    problems += [f"{pair} has {count} results" for pair, count in counts.items() if count > 1]
+    if lost := sorted(expected - set(counts)):
+        problems.append(f"{len(lost)} tasks have no result, such as {lost[0]}")
     for host, step, failed, kind, message in outcomes:
         if not failed and not effects[host, step]:
             problems.append(f"{host, step} succeeded without running")

@@ -1,0 +1,37 @@
+package supervisor
+
+import (
+	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/verdict"
+)
+
+type inspector interface {
+	Look(inspect.Controller, []inspect.Task) []inspect.Report
+	Explain(inspect.Controller, []inspect.Task) []verdict.Finding
+	ExplainWithStacks(inspect.Controller, []inspect.Task) []verdict.Finding
+}
+
+func newInspector(dir string) inspector {
+	if lifetime.Blind() {
+		return blindInspector{}
+	}
+	return inspect.New(dir)
+}
+
+// blindInspector finds nothing, where a real one would judge the wrong processes.
+type blindInspector struct{}
+
+func (blindInspector) Look(inspect.Controller, []inspect.Task) []inspect.Report { return nil }
+
+func (blindInspector) Explain(_ inspect.Controller, tasks []inspect.Task) []verdict.Finding {
+	findings := make([]verdict.Finding, len(tasks))
+	for i, task := range tasks {
+		findings[i] = verdict.Finding{Kind: verdict.Waiting, PID: task.PID}
+	}
+	return findings
+}
+
+func (b blindInspector) ExplainWithStacks(controller inspect.Controller, tasks []inspect.Task) []verdict.Finding {
+	return b.Explain(controller, tasks)
+}

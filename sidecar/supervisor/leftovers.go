@@ -1,0 +1,67 @@
+package supervisor
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/procs"
+)
+
+// lastJobs lists what the end of the run must end, and those among them that are
+// leaving by themselves.
+func (s *Supervisor) lastJobs(why ending) (jobs []lifetime.Job, departing []*lifetime.Process) {
+	known := map[int]bool{s.controller.PID: true}
+	for _, w := range s.workers {
+		if known[w.pid] = w.process != nil; !known[w.pid] && w.task == nil {
+			continue
+		}
+		finished := w.task == nil && w.phase == leaving || w.task != nil && w.task.answered() && w.watched
+		// Without a goodbye, one that seems idle may have begun a task that we have not heard of.
+		jobs = append(jobs, lifetime.Job{PID: w.pid, Worker: w.process, Alone: finished || w.task == nil && why == goodbye})
+		if finished && w.process != nil {
+			departing = append(departing, w.process)
+		}
+	}
+	return slices.Concat(jobs, s.unheardOf(known), s.stoppedAtBirth()), departing
+}
+
+// unheardOf finds, by their notes, the workers whose news died with the controller.
+func (s *Supervisor) unheardOf(known map[int]bool) (jobs []lifetime.Job) {
+	entries, _ := os.ReadDir(s.dir)
+	for _, entry := range entries {
+		name, isNotes := strings.CutSuffix(entry.Name(), ".notes")
+		pid, err := strconv.Atoi(name)
+		if !isNotes || err != nil || known[pid] {
+			continue
+		}
+		job := lifetime.Job{PID: pid}
+		if process, err := lifetime.Open(pid); err == nil {
+			if info, err := entry.Info(); err == nil && process.StartedBy(info.ModTime()) {
+				job.Worker = process
+			}
+		}
+		jobs = append(jobs, job)
+	}
+	return jobs
+}
+
+// stoppedAtBirth finds the forks of an earlier template that never got as far as
+// their notes. Any that is not stopped ends by itself, on finding no controller.
+func (s *Supervisor) stoppedAtBirth() (jobs []lifetime.Job) {
+	if s.hello.GetReplaces() == "" || s.template == nil {
+		return nil
+	}
+	table, _ := procs.ReadTable()
+	for _, entry := range table.All() {
+		if !slices.Equal(procs.Arguments(entry.PID), s.template.Command) { // it names the run's directory
+			continue
+		}
+		if process, err := lifetime.Hold(entry.ID); err == nil && process.Opened.State == procs.Stopped {
+			jobs = append(jobs, lifetime.Job{PID: entry.PID, Worker: process, Alone: true})
+		}
+	}
+	return jobs
+}
