@@ -3,6 +3,7 @@ package notice
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -16,44 +17,53 @@ const (
 	hostsNamed   = 5
 )
 
-// Standing is one host's, or the controller's, state that deserves a notice now.
+// Standing is one task's, or the controller's, state that deserves a notice now.
 type Standing struct {
-	State string // equal for all those that one notice may speak of
-	Age   time.Duration
+	Subject string // the same for as long as it is one wait, though its State flickers
+	State   string // equal for all those that one notice may speak of
+	Age     time.Duration
 }
 
-// Board decides which notices are due. It remembers only what still stands.
-type Board struct{ groups map[string]*group }
-
-type group struct {
-	due time.Duration
+// Board decides which notices are due.
+type Board struct {
+	due  map[string]time.Duration // by subject
+	said map[string]time.Duration // by state
 }
 
 // Due takes all that stands at a time, and returns the groups to speak of now, as
-// indexes into standing, oldest first. A state's notices come at ever longer
-// intervals, however many hosts join it.
+// indexes into standing, oldest first. A subject's notices come at ever longer
+// intervals, and hosts that trickle into a state do not get one each.
 func (b *Board) Due(now time.Duration, standing []Standing) (due [][]int) {
-	members := map[string][]int{}
+	b.forget(now)
+	members, ripe := map[string][]int{}, map[string]bool{}
 	for i, s := range standing {
 		members[s.State] = append(members[s.State], i)
-	}
-	groups := make(map[string]*group, len(members))
-	for state, indexes := range members {
-		g := b.groups[state]
-		if g == nil {
-			g = &group{due: now + gather}
+		if _, known := b.due[s.Subject]; !known {
+			b.due[s.Subject] = now + gather
 		}
-		groups[state] = g
-		if now < g.due {
-			continue
+		if _, recent := b.said[s.State]; !recent && now >= b.due[s.Subject] {
+			ripe[s.State] = true
 		}
-		slices.SortFunc(indexes, func(i, j int) int { return cmp.Compare(standing[j].Age, standing[i].Age) })
-		g.due = now + min(max(standing[indexes[0]].Age, firstRepeat), longestQuiet)
-		due = append(due, indexes)
 	}
-	b.groups = groups
-	slices.SortFunc(due, func(x, y []int) int { return cmp.Compare(standing[y[0]].Age, standing[x[0]].Age) })
+	oldestFirst := func(i, j int) int { return cmp.Compare(standing[j].Age, standing[i].Age) }
+	for state := range ripe {
+		b.said[state] = now
+		for _, i := range members[state] {
+			b.due[standing[i].Subject] = now + min(max(standing[i].Age, firstRepeat), longestQuiet)
+		}
+		due = append(due, slices.SortedStableFunc(slices.Values(members[state]), oldestFirst))
+	}
+	slices.SortFunc(due, func(x, y []int) int { return oldestFirst(x[0], y[0]) })
 	return due
+}
+
+func (b *Board) forget(now time.Duration) {
+	if b.due == nil {
+		b.due, b.said = map[string]time.Duration{}, map[string]time.Duration{}
+	}
+	stale := func(_ string, at time.Duration) bool { return now >= at+firstRepeat }
+	maps.DeleteFunc(b.due, stale)
+	maps.DeleteFunc(b.said, stale)
 }
 
 // Hosts names a few hosts and counts the rest.

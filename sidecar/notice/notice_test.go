@@ -2,6 +2,7 @@ package notice
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"reflect"
 	"testing"
@@ -26,9 +27,9 @@ func TestHostsInOneStateShareNoticesThatBackOff(t *testing.T) {
 	var times []int
 	for second := 60; second < 1000; second++ {
 		now := time.Duration(second) * time.Second
-		standing := []Standing{{"ssh", now - time.Second}}
+		standing := []Standing{{"h1", "ssh", now - time.Second}}
 		if second > 60 {
-			standing = append(standing, Standing{"ssh", now})
+			standing = append(standing, Standing{"h2", "ssh", now})
 		}
 		for _, group := range board.Due(now, standing) {
 			if times = append(times, second); !reflect.DeepEqual(group, []int{1, 0}) {
@@ -36,20 +37,35 @@ func TestHostsInOneStateShareNoticesThatBackOff(t *testing.T) {
 			}
 		}
 	}
-	if !reflect.DeepEqual(times, []int{61, 122, 244, 488, 976}) {
+	if !reflect.DeepEqual(times, []int{61, 121, 241, 481, 961}) {
 		t.Error(times)
 	}
 }
 
 func TestStatesAreKeptApartAndForgotten(t *testing.T) {
 	var board Board
-	standing := []Standing{{"ssh", time.Minute}, {"lock", time.Hour}}
+	standing := []Standing{{"h1", "ssh", time.Minute}, {"h2", "lock", time.Hour}}
 	board.Due(0, standing)
 	if due := board.Due(gather, standing); !reflect.DeepEqual(due, [][]int{{1}, {0}}) {
 		t.Error(due)
 	}
-	if board.Due(2*gather, nil); len(board.groups) != 0 {
-		t.Error(board.groups)
+	if board.Due(time.Hour, nil); len(board.due)+len(board.said) != 0 {
+		t.Error(board)
+	}
+}
+
+func TestNeitherFlickerNorATrickleMakesAFlood(t *testing.T) {
+	var flicker, trickle Board
+	flickers, trickles := 0, 0
+	var arrived []Standing
+	for second := 60; second < 120; second++ {
+		now := time.Duration(second) * time.Second
+		flickers += len(flicker.Due(now, []Standing{{"h1", fmt.Sprint(second), now}}))
+		arrived = append(arrived, Standing{fmt.Sprint(second), "ssh", time.Minute})
+		trickles += len(trickle.Due(now, arrived))
+	}
+	if flickers != 1 || trickles != 2 {
+		t.Error(flickers, trickles)
 	}
 }
 

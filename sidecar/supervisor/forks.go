@@ -71,7 +71,8 @@ func (s *Supervisor) census(probe bool) (state pool.State, idlers []*worker) {
 			}
 		case w.phase == busy && w.task != nil:
 			state.Busy++
-			if pool.Stalled(now-w.task.since, func() bool { return probe && w.blocked() }) {
+			w.task.stalled = w.task.stalled || pool.Stalled(now-w.task.since, func() bool { return probe && w.blocked() })
+			if w.task.stalled {
 				state.Stalled++
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"forkguard/plugin"
 	"forkguard/sidecar/failure"
@@ -17,24 +16,21 @@ import (
 const theController = "controller"
 
 // lookout returns the step that has the run inspected, without the lock, and acts
-// on deadlines and findings.
+// on the findings.
 func (s *Supervisor) lookout() func() {
 	var board notice.Board
 	unblocked := false
 	return func() {
 		var controller inspect.Controller
-		var tasks, overdue []inspect.Task
+		var tasks []inspect.Task
 		paused := true
 		s.update(func() {
 			if paused = s.clock.Paused(); !paused {
-				controller, tasks, overdue = s.describeController(), s.describeTasks(), s.takeOverdue()
+				controller, tasks = s.describeController(), s.describeTasks()
 			}
 		})
 		if paused {
 			return
-		}
-		if len(overdue) > 0 {
-			go s.enforceDeadlines(controller, overdue)
 		}
 		reports := s.inspector.Look(controller, tasks)
 		s.update(func() {
@@ -73,29 +69,6 @@ func (s *Supervisor) describe(t *task) inspect.Task {
 	}
 }
 
-func (s *Supervisor) deadline(t *task) time.Duration { return seconds(s.limits(t).GetDeadline()) }
-
-func (s *Supervisor) takeOverdue() (overdue []inspect.Task) {
-	for _, t := range s.tasks {
-		if limit := s.deadline(t); limit > 0 && t.running() && t.open() && s.now()-t.since >= limit {
-			t.condemned = true
-			overdue = append(overdue, s.describe(t))
-		}
-	}
-	return overdue
-}
-
-func (s *Supervisor) enforceDeadlines(controller inspect.Controller, overdue []inspect.Task) {
-	findings := s.inspector.ExplainWithStacks(controller, overdue)
-	s.update(func() {
-		for i, finding := range findings {
-			if t := s.tasks[overdue[i].ID]; t != nil {
-				s.condemn(t, &sentence{failure.Deadline(s.deadline(t), finding), finding.Graph})
-			}
-		}
-	})
-}
-
 // act carries out the reports' actions, and returns those that ask for a notice.
 func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []inspect.Report) {
 	for _, report := range reports {
@@ -127,10 +100,14 @@ func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report) {
 	now := s.now()
 	standing := make([]notice.Standing, len(reports))
 	for i, report := range reports {
-		standing[i] = notice.Standing{State: fmt.Sprint(report.Controller, report.Kind, report.WaitsOn), Age: now - s.lastEvent}
+		standing[i] = notice.Standing{
+			Subject: fmt.Sprintln(report.Controller, report.Task, report.Kind),
+			State:   fmt.Sprintln(report.Controller, report.Kind, report.WaitsOn),
+			Age:     now - s.lastEvent,
+		}
 		if !report.Controller {
 			t := s.tasks[report.Task]
-			standing[i].State += "\n" + t.GetName()
+			standing[i].State += t.GetName()
 			standing[i].Age = now - t.since
 		}
 	}

@@ -91,28 +91,26 @@ func (s *Supervisor) Stacks(_ context.Context, request *plugin.StacksRequest) (*
 // Fail fails a host's current task, and returns once the shim has its verdict.
 func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*plugin.FailReply, error) {
 	var t *task
-	var controller inspect.Controller
-	var described inspect.Task
 	host, outcome, err := procs.Printable(request.GetHost()), make(chan *plugin.Verdict, 1), errOver
+	fail := func(t *task, waiting verdict.Finding) {
+		if !t.answered() {
+			s.condemn(t, &sentence{failure.Operator(s.now()-t.since, waiting), waiting.Graph})
+		}
+	}
 	s.update(func() {
-		if t, err = s.currentTask(host, request.GetTask()); err == nil {
-			t.waiters = append(t.waiters, outcome)
-			controller, described = s.describeController(), s.describe(t)
+		if t, err = s.currentTask(host, request.GetTask()); err != nil {
+			return
+		}
+		t.waiters = append(t.waiters, outcome)
+		if t.running() {
+			s.explainThen([]*task{t}, fail)
+		} else {
+			fail(t, verdict.Finding{})
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-
-	var waiting verdict.Finding
-	if described.PID != 0 {
-		waiting = s.inspector.ExplainWithStacks(controller, []inspect.Task{described})[0]
-	}
-	s.update(func() {
-		if !t.answered() {
-			s.condemn(t, &sentence{failure.Operator(described.Age, waiting), waiting.Graph})
-		}
-	})
 	select {
 	case v := <-outcome:
 		if v == nil {

@@ -38,7 +38,7 @@ func (w *stopwatch) observe(process *lifetime.Process, now time.Duration) time.D
 	return now - w.since
 }
 
-// ticker returns the step that keeps the run's clock and finds stopped processes.
+// ticker returns the step that keeps the run's clock and acts on what it times.
 func (s *Supervisor) ticker() func() {
 	var template templateWatch
 	var nextSweep time.Duration
@@ -54,6 +54,7 @@ func (s *Supervisor) ticker() func() {
 			if s.template != nil && !s.templateLost {
 				s.checkTemplate(&template, now)
 			}
+			s.enforceDeadlines(now)
 			if now >= nextSweep {
 				nextSweep = now + time.Duration(len(s.workers))*sweepPerWorker
 				s.sweep(now)

@@ -16,6 +16,7 @@ type task struct {
 	since                           time.Duration // when it was queued, and then started
 	pid                             int
 	worker                          *worker
+	stalled                         bool   // as the pool judges; once is enough
 	outcome                         string // set once it is answered
 
 	condemned  bool
