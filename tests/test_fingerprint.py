@@ -25,7 +25,7 @@ def generate(rng, containers, depth=4):
     kind = rng.choice(["dict", "list", "tuple", "set", "deque", "holder", "ordered", *["leaf"] * (4 - depth)])
     if not depth or kind == "leaf":
         return rng.choice([1, "text", None, 2.5])
-    children = [generate(rng, containers, depth - 1) for _ in range(rng.randrange(4))]
+    children = [generate(rng, containers, depth - 1) for _ in range(rng.randrange(4) * (kind != "set"))]
     named = {f"k{n}": child for n, child in enumerate(children)}
     if kind == "tuple":
         return tuple(children)

@@ -186,3 +186,22 @@ def test_the_process_as_a_callback_left_it(project):
           - hostvars.h1.injected == 'second'
     """)
     passes(project, stdin=subprocess.DEVNULL)
+
+
+def test_gathering_facts_leaves_the_configured_modules_as_they_were(project):
+    project.write("ansible.cfg", "[defaults]\nforks = 1\n")
+    project.write(
+        "library/setup.py",
+        """
+        #!/bin/sh
+        # WANT_JSON
+        echo '{"ansible_facts": {"gathered_by": "setup"}}'
+        """,
+    )
+    project.tasks(
+        """
+        - gather_facts:
+        - assert: {that: "lookup('config', 'FACTS_MODULES') == ['smart']"}
+        """
+    )
+    passes(project)

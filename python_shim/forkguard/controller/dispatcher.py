@@ -61,9 +61,13 @@ class Dispatcher:
             self._dispatch()
 
     def start_forked(self, job: Job, link: Link) -> None:
-        link.role, link.forked = wire.WORKER, True
+        link.role, link.pid, link.forked = wire.WORKER, job.pid or 0, True
         self.workers[link.pid] = link
-        self._begin(job, link)
+        if job.abandoned:  # in the instant of the fork
+            os.kill(link.pid, signal.SIGKILL)
+            self._close(link)
+        else:
+            self._begin(job, link)
 
     def cancel(self, job: Job) -> None:
         with self.lock:

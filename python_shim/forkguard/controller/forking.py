@@ -7,6 +7,7 @@ import threading
 from typing import Any, Callable
 
 from ..notes import Notes, allow_inspection_by
+from ..state import mitogen
 from ..state.descriptors import open_descriptors
 from ..worker import lifecycle, outbox
 from ..worker.channel import Channel
@@ -15,35 +16,32 @@ from .job import Job
 
 def fork_worker(guard: Any, job: Job, stock_start: Callable[[Any], None]) -> None:
     """Raises OSError if there is no process or descriptor to be had."""
+    ours, theirs = socket.socketpair()
 
     def popen(worker: Any) -> Job:
         threads = [thread.name for thread in threading.enumerate() if thread is not threading.current_thread()]
-        ours, theirs = socket.socketpair()
-        # Held so that the pump is at rest, and sees the worker's first words only once it knows the worker.
-        with theirs, guard.pump.lock:
+        job.pid = os.fork()
+        if not job.pid:
             try:
-                pid = os.fork()
-            except OSError:
                 ours.close()
-                raise
-            if not pid:
-                try:
-                    ours.close()
-                    _become_worker(guard, worker, theirs, threads)
-                finally:
-                    os._exit(1)
-            link = guard.switchboard.link(ours)
-            link.pid = pid
-            guard.dispatcher.start_forked(job, link)
+                _become_worker(guard, worker, theirs, threads)
+            finally:
+                os._exit(1)
         return job
 
     worker = job.worker
     worker._Popen = popen
     try:
-        stock_start(worker)
+        with theirs:
+            stock_start(worker)
+    except OSError:
+        ours.close()
+        raise
     finally:
         del worker._Popen
     multiprocessing.process._children.discard(worker)  # type: ignore[attr-defined]
+    with guard.pump.lock:
+        guard.dispatcher.start_forked(job, guard.switchboard.link(ours))
 
 
 def _become_worker(guard: Any, worker: Any, connection: socket.socket, threads: Any) -> None:
@@ -57,5 +55,6 @@ def _become_worker(guard: Any, worker: Any, connection: socket.socket, threads: 
     )
     queue = outbox.Outbox(Channel(guard.run_dir, connection))
     outbox.attach(worker, queue)
+    mitogen.fail_calls_on_disconnect()
     lifecycle.instrument(notes, queue)
     lifecycle.live_and_exit(worker, queue)

@@ -1,5 +1,6 @@
 """Gives spawned workers what Mitogen sets up in the controller for its forks."""
 
+import functools
 import os
 import sys
 import types
@@ -54,6 +55,23 @@ def set_state(state: _State) -> None:
     process.set_worker_model(model)
     _Worker.wrappers = strategy.AnsibleWrappers()
     _Worker.wrappers._install_wrappers()
+    fail_calls_on_disconnect()
+
+
+def fail_calls_on_disconnect() -> None:
+    """In a worker: Mitogen would wait for ever for a reply that was to come through a dead multiplexer."""
+    process: Any = sys.modules.get("ansible_mitogen.process")
+    if process is None or hasattr(process.ClassicWorkerModel._reconnect, "__wrapped__"):
+        return
+    reconnect = process.ClassicWorkerModel._reconnect
+
+    @functools.wraps(reconnect)
+    def reconnecting(model: Any, path: str) -> None:
+        reconnect(model, path)
+        model.router.broker_exit_msg = "Mitogen's connection multiplexer has gone"
+        sys.modules["mitogen.core"].listen(model.parent, "disconnect", model.router._on_broker_exit)
+
+    process.ClassicWorkerModel._reconnect = reconnecting
 
 
 def is_connected() -> bool:

@@ -25,8 +25,8 @@ _NOT_SETTINGS = (
     "_PLUGIN_FILTERS",
     "CLIARGS",
 )
-# ansible-runner wraps Display to tag the controller's output; its wrappers step aside in workers.
-_CONTROLLER_ONLY = ("awx_display.py",)
+# ansible-runner wraps Display to tag the controller's output; it has no part in workers that only forward theirs.
+_CONTROLLER_ONLY = ("awx_display.py",) if hasattr(Display, "set_queue") else ()
 
 Place = Tuple[str, str]  # module, and class or ""
 

@@ -58,6 +58,7 @@ class Packer(Dict[type, Reducer]):
         self[types.ModuleType] = lambda module: (_module, (module.__name__,))
         # Its own pickling drops the variable manager's links before 2.19.
         self[HostVars] = lambda hostvars: (_instance, (HostVars, vars(hostvars)))
+        self[shelf.RemoteStore] = lambda store: (shelf.RemoteStore, store.place)
         self[Display] = lambda _: (Display, ())
 
     def __missing__(self, cls: type) -> Reducer:

@@ -156,24 +156,28 @@ class RemoteStore(MutableMapping[Any, Any]):
     """One of the controller's mappings, read an entry at a time. Writes last for the job, as in a fork."""
 
     def __init__(self, token: int, name: str) -> None:
-        self._place = (token, name)
+        self.place = (token, name)
+
+    def __reduce__(self) -> Any:
+        """In a result or a deep copy, it is its contents."""
+        return dict, (dict(self),)
 
     def __getitem__(self, key: Any) -> Any:
-        overlay = SHELF.overlays.get(self._place, ())
-        value = overlay[key] if key in overlay else SHELF.get((graph.ENTRY, *self._place, str(key)))
+        overlay = SHELF.overlays.get(self.place, ())
+        value = overlay[key] if key in overlay else SHELF.get((graph.ENTRY, *self.place, str(key)))
         if value is MISSING:
             raise KeyError(key)
         return value
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        SHELF.overlays.setdefault(self._place, {})[key] = value
+        SHELF.overlays.setdefault(self.place, {})[key] = value
 
     def __delitem__(self, key: Any) -> None:
         self[key] = MISSING
 
     def __iter__(self) -> Iterator[Any]:
-        keys = dict.fromkeys(SHELF.get((graph.ENTRY_KEYS, *self._place)))
-        keys.update(SHELF.overlays.get(self._place, {}))
+        keys = dict.fromkeys(SHELF.get((graph.ENTRY_KEYS, *self.place)))
+        keys.update(SHELF.overlays.get(self.place, {}))
         return (key for key, value in keys.items() if value is not MISSING)
 
     def __len__(self) -> int:

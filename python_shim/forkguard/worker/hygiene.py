@@ -5,7 +5,6 @@ import contextlib
 import gc
 import os
 import signal
-import sys
 import threading
 from typing import Any, Tuple
 
@@ -42,14 +41,6 @@ class Hygiene:
             gc.collect()
             return open_descriptors() == self._descriptors
         return True
-
-
-def reset_ansible() -> None:
-    """Empty what Ansible gathers in a worker on the assumption that it will soon exit."""
-    warnings = sys.modules.get("ansible.module_utils.common.warnings")
-    if warnings is not None:
-        warnings._global_warnings.clear()
-        warnings._global_deprecations.clear()
 
 
 def _state() -> Tuple[Any, ...]:

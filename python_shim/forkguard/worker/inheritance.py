@@ -45,6 +45,8 @@ class Inheritance:
                 self.plugin_state.store_core_data(blob)
             else:
                 self._setters[key[0]](pickle.loads(blob))
+            if key[0] == "constants":
+                self.plugin_use.core_state.keep_constants()
         return changed
 
     def _take_descriptors(self, identities: Any) -> None:

@@ -7,10 +7,12 @@ import sys
 from typing import Any, Callable, Dict, List, Set
 
 from ansible import constants
+from ansible.plugins import get_plugin_class
 from ansible.plugins import loader as plugin_loader
 
 from ..state import origin
 from ..state.foreign import Preload
+from .core_state import CoreState
 from .plugin_state import PluginState
 
 _FUNCTION_TABLES = (("FilterModule", "filters"), ("TestModule", "tests"))
@@ -21,6 +23,7 @@ _STATELESS_CONNECTIONS = ("local", "ssh", "mitogen_")
 class PluginUse:
     def __init__(self, state: PluginState) -> None:
         self.ran_foreign_code = False
+        self.core_state = CoreState()
         self._state = state
         self._loader_names = {id(loader): name for name, loader in plugin_loader.get_all_plugin_loaders()}
         self._loaded: Set[Any] = set()
@@ -39,13 +42,14 @@ class PluginUse:
                 self._state.after_import(module.__name__)
                 self._watch_functions(module)
             else:
-                self._note(module, "", "")
+                self._note_module(module)
             return module
 
         def defining(loader: Any, name: str, module: Any, path: str) -> None:
-            if not origin.is_foreign(path):
-                self._note(module, self._loader_names.get(id(loader), ""), name)
             load_definitions(loader, name, module, path)
+            if not origin.is_foreign(path) and self._note(module, self._loader_names.get(id(loader), ""), name):
+                kind = get_plugin_class(loader.class_name)
+                self.core_state.keep_defaults(constants.config._plugins.get(kind, {}).get(name, {}))
 
         def updating(loader: Any, *args: Any, **kwargs: Any) -> None:
             update(loader, *args, **kwargs)
@@ -95,13 +99,21 @@ class PluginUse:
                     raise
         if loader_name and origin.file_of(sys.modules[name]) == path:
             getattr(plugin_loader, loader_name)._load_config_defs(plugin_name, sys.modules[name], path)
-        self._loaded.add((name, ""))
+        if not origin.is_foreign(path):
+            self._note_module(sys.modules[name])
         self._news.clear()
 
-    def _note(self, module: Any, loader_name: str, plugin_name: str) -> None:
-        if (module.__name__, plugin_name) not in self._loaded:
+    def _note_module(self, module: Any) -> None:
+        # The vars plugin's lists of files are the controller's too, where they last.
+        if self._note(module, "", "") and ".plugins.vars." not in module.__name__:
+            self.core_state.keep_plugin(module)
+
+    def _note(self, module: Any, loader_name: str, plugin_name: str) -> bool:
+        is_new = (module.__name__, plugin_name) not in self._loaded
+        if is_new:
             self._loaded.add((module.__name__, plugin_name))
             self._news.append((module.__name__, module.__file__, loader_name, plugin_name))
+        return is_new
 
     def _watch_functions(self, module: Any) -> None:
         for class_name, method_name in _FUNCTION_TABLES:

@@ -87,7 +87,7 @@ class SpawnedWorker:
         self._outbox.flush(wire.frame(wire.DONE, wire.dumps((True, self._use.take_news()))))
         self._outbox.answered = False
         SHELF.tidy()
-        hygiene.reset_ansible()
+        self._use.core_state.restore()
         return True
 
     def _run(self, worker: Any) -> None:
