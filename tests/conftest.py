@@ -10,6 +10,13 @@ def pytest_addoption(parser):
     parser.addoption(
         "--ansible", default=environments.NEWEST, help="versions to test: a list such as 2.9,2.21, or eras, or all"
     )
+    parser.addoption(
+        "--rotate",
+        type=int,
+        default=1,
+        metavar="N",
+        help="run each test on the newest version and one in N of the rest",
+    )
     parser.addoption("--no-build", action="store_true", help="use the Go binary as it was last built")
 
 
@@ -46,6 +53,22 @@ def pytest_generate_tests(metafunc):
     if "once" in marks or ("thorough" in marks and metafunc.config.getoption("ansible") == "eras"):
         versions = versions[-1:]
     metafunc.parametrize("ansible", versions, indirect=True)
+
+
+def pytest_collection_modifyitems(config, items):
+    """Apply --rotate. Successive tests take successive versions, so each version gets its share of each file."""
+    versions_of = {}
+    for item in items:
+        mark = item.get_closest_marker("ansible")
+        if "ansible" in item.fixturenames and not (mark and mark.args):
+            others = repr([value for name, value in item.callspec.params.items() if name != "ansible"])
+            versions_of.setdefault((item.function, others), []).append(item)
+    dropped = set()
+    for turn, same_test in enumerate(versions_of.values()):
+        older = sorted(same_test, key=lambda item: release(item.callspec.params["ansible"]))[:-1]
+        dropped.update(item for n, item in enumerate(older) if (turn + n) % config.getoption("rotate"))
+    config.hook.pytest_deselected(items=list(dropped))
+    items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.fixture

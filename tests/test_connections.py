@@ -76,6 +76,10 @@ class Connection(NetworkConnectionBase):
     has_pipelining = True
     calls = 0
 
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self._sub_plugin = {"type": "external"}
+
     def _connect(self):
         self._connected = True
 

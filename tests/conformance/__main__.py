@@ -14,9 +14,6 @@ from conformance.sandbox import prepare, run_target
 from conformance.suite import Suite
 from harness.environments import NEWEST, SUPPORTED
 
-# Targets that can only differ, each with the reason.
-EXCUSED = {}
-
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="conformance", description=__doc__)
@@ -42,13 +39,13 @@ def run_and_keep(suite, target, folder, activation=None):
     return result
 
 
-def judge(target, stock, guarded):
+def judge(stock, guarded):
     if stock and not stock["passed"]:
         return "fails on stock"
     if not guarded:
         return "not run"
     if not guarded["passed"]:
-        return "excused" if target in EXCUSED else "FAILED"
+        return "FAILED"
     if guarded["runs"]:
         return "passed"
     return "passed, no play" if guarded["commands"] else "UNGUARDED"
@@ -58,8 +55,8 @@ def settle(suite, shim, options, target):
     """Run what is not yet known of a target, and return its verdict and guarded result."""
     stock_folder, folder = suite.folder / "stock" / target, suite.folder / options.mode / target
     stock, guarded = kept(stock_folder), kept(folder)
-    verdict = judge(target, stock, guarded)
-    if options.report or verdict == "fails on stock" or (options.resume and verdict.startswith(("passed", "excused"))):
+    verdict = judge(stock, guarded)
+    if options.report or verdict == "fails on stock" or (options.resume and verdict.startswith("passed")):
         return verdict, guarded
     while options.pause_while and options.pause_while.exists():
         time.sleep(1)
@@ -67,7 +64,7 @@ def settle(suite, shim, options, target):
     # Stock's outcome matters only where ours is a failure.
     if not stock and not guarded["passed"]:
         stock = run_and_keep(suite, target, stock_folder)
-    return judge(target, stock, guarded), guarded
+    return judge(stock, guarded), guarded
 
 
 def main():
@@ -87,7 +84,7 @@ def main():
             if guarded and verdict != "fails on stock":
                 spawned, watched = spawned + guarded["spawned"], watched + guarded["watched"]
                 line += "{runs:4} runs {spawned:5} spawned {watched:4} watched {seconds:6} s".format(**guarded)
-            print(line, EXCUSED[target] if verdict == "excused" else "", flush=True)
+            print(line, flush=True)
 
     passed = sum(verdict.startswith("passed") for verdict in verdicts)
     failed = sum(verdict in ("FAILED", "UNGUARDED") for verdict in verdicts)

@@ -13,6 +13,7 @@ from harness.environments import SHIM
 ACTIVATION = """\
 import os, sys
 sys.path.append({shim!r})
+sys.conformance_guarded = True
 os.environ["XDG_STATE_HOME"] = {state!r}
 if os.path.basename(sys.argv[0]).startswith("ansible") and "ansible_test" not in sys.argv[0]:
     with open({mark!r}, "a") as mark:

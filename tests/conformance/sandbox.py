@@ -15,7 +15,11 @@ TIME_LIMIT = 1200
 # target's folder is mounted at the one path which that file names.
 CURRENT = CACHE / "conformance/current"
 ACTIVATE = CURRENT / "activate.py"
-PTH = f"import os; os.path.exists({str(ACTIVATE)!r}) and exec(open({str(ACTIVATE)!r}).read(), {{}})\n"
+# Python reads a virtualenv's .pth files more than once.
+PTH = (
+    "import os, sys; hasattr(sys, 'conformance_guarded') or "
+    f"os.path.exists({str(ACTIVATE)!r}) and exec(open({str(ACTIVATE)!r}).read(), {{}})\n"
+)
 ENTER = """
 set -e
 ip link set lo up

@@ -10,8 +10,8 @@ from harness.environments import CACHE, PYTHONS, Ansible, locked, requirement, v
 EXCLUDED_ALIASES = re.compile(
     r"(?m)^(destructive|disabled|unstable|unsupported|hidden|packaging|cloud/|needs/(httptester|privileged|root|ssh))"
 )
-# These test Ansible's other tools and its packaging.
-EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info")
+# These run no play: they test packaging, other tools or the test runner itself.
+EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info|args$")
 # Targets install these with pip, which has no index inside the namespace.
 TEST_PACKAGES = ["pexpect==4.9.0", "passlib==1.7.4", "setuptools<80", "tomli", "tomli-w"]
 # Later ones print a deprecation warning, and some targets compare standard error.

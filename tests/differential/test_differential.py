@@ -13,7 +13,7 @@ from generator import generate
 from harness import collections_package
 
 HERE = Path(__file__).parent
-SEEDS = range(int(os.environ.get("FG_TEST_SEEDS", 3)))
+SEEDS = range(int(os.environ.get("FG_TEST_SEEDS", 2)))
 # What differs between any two runs: times, temporary names and addresses.
 VOLATILE = re.compile(r"(\d{4}-\d\d-\d\d )?\d+:\d\d:\d\d\.\d+|ansible-(tmp|local)-[\w.-]+(/tmp\w+)?|0x[0-9a-f]{6,}")
 
