@@ -77,6 +77,10 @@ func TestTemplateLost(t *testing.T) {
 	if !strings.Contains(lost.GetReason(), "status 1") || !strings.Contains(lost.GetOutput(), "no ansible") {
 		t.Error(lost)
 	}
+	// The shim gives up sooner on a template that has output to blame.
+	if lost = next(begin(t, "killed", 5), (*plugin.Order).GetTemplateLost); lost.GetOutput() != "" {
+		t.Error(lost)
+	}
 }
 
 func TestAnotherVersionIsRefused(t *testing.T) {

@@ -46,11 +46,15 @@ func TestMain(m *testing.M) {
 }
 
 // playTemplate lists its workers in a file. Its manner is "sound", "stillborn",
-// "broken" or the number of workers after which it refuses.
+// "broken", "killed" or the number of workers after which it refuses.
 func playTemplate(list, manner string) {
 	if manner == "broken" {
 		fmt.Fprintln(os.Stderr, "ImportError: no ansible")
 		os.Exit(1)
+	}
+	if manner == "killed" {
+		fmt.Fprintln(os.Stderr, "DeprecationWarning: harmless")
+		_ = syscall.Kill(os.Getpid(), syscall.SIGKILL)
 	}
 	syscall.CloseOnExec(3)
 	socket := os.NewFile(3, "socket")

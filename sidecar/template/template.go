@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -22,12 +23,15 @@ const (
 	lastWords = 200 * time.Millisecond
 )
 
+// fromOutside are the signals that say nothing of whether the next template will start.
+var fromOutside = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGINT}
+
 // Listener hears from the template, in order, on one goroutine.
 type Listener interface {
 	Forked(pid int)
 	ForkFailed(errno syscall.Errno)
 	Reaped(pid int, status syscall.WaitStatus)
-	// Lost comes last. The output is empty if the template had become ready.
+	// Lost comes last. There is output only if the template failed to start by its own fault.
 	Lost(status *syscall.WaitStatus, output string)
 }
 
@@ -117,7 +121,7 @@ func (t *Template) Listen(listener Listener) {
 	}
 
 	status := t.Reap(lastWords)
-	if ready {
+	if ready || status != nil && slices.Contains(fromOutside, status.Signal()) {
 		listener.Lost(status, "")
 		return
 	}

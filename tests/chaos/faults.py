@@ -76,7 +76,9 @@ def play_round(ansible, seed, most_faults, steps=25):
     tally, run_dirs = Tally(), set()
     try:
         run = project.start(mode=mode, env=env, preexec_fn=_no_core_files)
-        _disturb(project, run, random, most_faults, tally, run_dirs)
+        possible = [fault for fault in FAULTS if mode != "watch" or fault[0] != "template"]
+        plan = random.choices(possible, [FAULTS[fault] for fault in possible], k=most_faults)
+        _disturb(project, run, random, plan, tally, run_dirs)
         if run.rc is not None:
             worker_faults = sum(count for fault, count in tally.faults.items() if fault.startswith("worker"))
             tally.problems += playbook.audit(project, expected, worker_faults)
@@ -94,7 +96,7 @@ def _no_core_files():
     psutil.Process().rlimit(psutil.RLIMIT_CORE, (0, 0))
 
 
-def _disturb(project, run, random, most_faults, tally, run_dirs):
+def _disturb(project, run, random, plan, tally, run_dirs):
     results, losses, progress_at = 0, 0, time.monotonic()
     while run.rc is None:
         time.sleep(random.expovariate(1 / 0.3))
@@ -104,9 +106,9 @@ def _disturb(project, run, random, most_faults, tally, run_dirs):
             tally.problems.append(f"hung after {results} results: {list(map(processes.describe, project.processes()))}")
             return
         # Before the first result a lost sidecar is a failure to start, and ends the run by design.
-        if not results or tally.faults.total() >= most_faults:
+        if not results or not plan:
             continue
-        role, fault = random.choices(list(FAULTS), list(FAULTS.values()))[0]
+        role, fault = plan[-1]
         if role != "worker" and losses >= MOST_LOSSES_BETWEEN_RESULTS:
             continue
         with contextlib.suppress(psutil.Error, IndexError):
@@ -114,6 +116,7 @@ def _disturb(project, run, random, most_faults, tally, run_dirs):
             run_dirs.update(map(run_dir_of, roles["sidecar"]))
             victim = random.choice([one for one in roles[role] if role != "worker" or _is_worker(one, run_dirs)])
             victim.send_signal(fault)
+            plan.pop()
             losses += role != "worker"
             tally.faults[f"{role} {fault.name}"] += 1
 
