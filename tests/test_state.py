@@ -1,5 +1,6 @@
 """A spawned worker sees what a fork would have. Each playbook asserts it, and must pass on stock Ansible too."""
 
+import json
 import subprocess
 
 import pytest
@@ -205,3 +206,22 @@ def test_gathering_facts_leaves_the_configured_modules_as_they_were(project):
         """
     )
     passes(project)
+
+
+def test_gathered_facts_and_a_hosts_own_values_are_as_on_stock(project):
+    project.hosts("h1", "h2")
+    for host in ("h1", "h2"):
+        values = {f"own_{n}": ["{{ inventory_hostname }}", "x" * 100, n] for n in range(100)}
+        project.write(f"host_vars/{host}.yml", json.dumps({**values, "large": [host] * 9000}))
+    report = """
+    - debug:
+        msg:
+          - "{{ [ansible_system, ansible_facts.system, vars.ansible_env.HOME, ansible_env.TRAP, ansible_os_family] }}"
+          - "{{ [own_7, own_8, large | length, large[0], hostvars.h2.own_9, vars.own_9.append(1), own_9 | length] }}"
+          - "{{ query('varnames', '.+') | select('match', 'own_|ansible_(facts|os_family)|group') | list }}"
+    """
+    override = '\n    - set_fact: {ansible_os_family: Mine, own_8: "{{ own_8 + [1] }}"}'
+    project.tasks(report * 3 + override + report * 2, gather_facts=True, gather_subset=["min"])
+    project.env.update(TRAP="{{ 6 * 7 }}", ANSIBLE_FORKS="1")
+    run = passes(project)
+    assert run.stdout == project.runs[-1].stdout and "{{ 6 * 7 }}" in run.stdout

@@ -1,5 +1,6 @@
 """Frames on the private socket between the controller and a worker or the template."""
 
+import io
 import os
 import pickle
 import struct
@@ -36,6 +37,14 @@ def listener_path(run_dir: str) -> str:
 
 def dumps(value: Any) -> bytes:
     return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
+
+
+def dumps_with(value: Any, reducers: Any) -> bytes:
+    stream = io.BytesIO()
+    pickler = pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)
+    pickler.dispatch_table = reducers
+    pickler.dump(value)
+    return stream.getvalue()
 
 
 def frame(kind: int, payload: bytes) -> bytes:

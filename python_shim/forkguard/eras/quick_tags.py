@@ -1,10 +1,18 @@
 """From 2.19 Ansible tags every fact, and from 2.20 every variable, as deprecated for every task."""
 
+import functools
+import operator
 from typing import Any, Dict, Tuple
 
+from ansible._internal._datatag._tags import Origin, TrustedAsTemplate
 from ansible.module_utils._internal import _datatag
 from ansible.vars import manager
 
+from ..shortcuts.facts import LastCopy
+
+_MOST_ORIGINS = 20000
+_PLACE = ("path", "description", "line_num", "col_num")
+_place = operator.attrgetter(*_PLACE)
 _TAGGED = {
     str: _datatag._AnsibleTaggedStr,
     int: _datatag._AnsibleTaggedInt,
@@ -36,22 +44,56 @@ class _Tagger:
         return tagged
 
 
+class _FactTagger(_Tagger):
+    def tag(self, value: Any) -> Any:
+        tagged = _Tagger.tag(self, value)
+        LastCopy.promoted.append(tagged)
+        return tagged
+
+
 def install() -> None:
-    for name in ("_DEPRECATE_VARS", "_DEPRECATE_TOP_LEVEL_FACT_TAG"):
+    for name, tagger in (("_DEPRECATE_VARS", _Tagger), ("_DEPRECATE_TOP_LEVEL_FACT_TAG", _FactTagger)):
         if hasattr(manager, name):
-            setattr(manager, name, _Tagger(getattr(manager, name)))
+            setattr(manager, name, tagger(getattr(manager, name)))
 
 
 def reducers() -> Dict[type, Any]:
-    """Quicker to pickle than through the slots of a subclass."""
+    """Text from a playbook has an origin, a frozen dataclass that takes ten times longer to pickle than the text."""
+    return {_datatag._AnsibleTaggedStr: _reduce_text, Origin: lambda origin: (_origin, _place(origin))}
 
-    def reduce_text(value: Any) -> Tuple[Any, ...]:
-        return _tagged_text, (str.__str__(value), value._ansible_tags_mapping)
 
-    return {_datatag._AnsibleTaggedStr: reduce_text}
+def _reduce_text(value: Any) -> Tuple[Any, ...]:
+    tags = value._ansible_tags_mapping
+    origin = tags.get(Origin)
+    is_trusted = TrustedAsTemplate in tags
+    if origin is None or len(tags) > 1 + is_trusted:
+        return _tagged_text, (str.__str__(value), tags)
+    return _text_from, (str.__str__(value), is_trusted, *_place(origin))
 
 
 def _tagged_text(text: str, tags: Any) -> Any:
     tagged = _datatag._AnsibleTaggedStr(text)
     tagged._ansible_tags_mapping = tags
     return tagged
+
+
+def _text_from(text: str, *mark: Any) -> Any:
+    tagged = _datatag._AnsibleTaggedStr(text)
+    tagged._ansible_tags_mapping = _tags_for(mark)
+    return tagged
+
+
+@functools.lru_cache(maxsize=_MOST_ORIGINS)
+def _tags_for(mark: Tuple[Any, ...]) -> Any:
+    tags = _datatag._AnsibleTagsMapping({Origin: _origin(*mark[1:])})
+    if mark[0]:
+        tags[TrustedAsTemplate] = TrustedAsTemplate()
+    return tags
+
+
+def _origin(*place: Any) -> Any:
+    # Its constructor would validate again what the other process's has.
+    origin = object.__new__(Origin)
+    for name, value in zip(_PLACE, place):
+        object.__setattr__(origin, name, value)
+    return origin

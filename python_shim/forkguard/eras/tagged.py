@@ -46,6 +46,9 @@ class Tagged(Era):
             mirror[name] = deprecation.tag(mirror if name == "vars" else value)
         return mirror
 
+    def promote_fact(self, value: Any) -> Any:
+        return manager._deprecate_top_level_fact(value)
+
     def install_shortcuts(self) -> None:
         quick_tags.install()
 

@@ -16,7 +16,9 @@ from ansible.template import Templar
 from ansible.utils import collection_loader
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
+from ansible.vars import manager
 
+from . import quick_unsafe
 from .base import Era, Setting, exception_line
 
 _MASK = "Unexpected failure during module execution"
@@ -35,6 +37,15 @@ class Unsafe(Era):
 
     def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
         queue.put(TaskResult(worker._host.name, task._uuid, wrap_var(result), task_fields=task.dump_attrs()))
+
+    def promote_fact(self, value: Any) -> Any:
+        return manager.wrap_var(value)
+
+    def install_shortcuts(self) -> None:
+        quick_unsafe.install()
+
+    def reducers(self) -> Dict[type, Any]:
+        return quick_unsafe.reducers()
 
     def settings(self) -> List[Setting]:
         # A worker drops the warnings that the controller had shown by the time of the fork.

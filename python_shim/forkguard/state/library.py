@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
 
 from . import Unfaithful, graph, history, shelf
@@ -28,6 +29,9 @@ class Parcel:
         self.fingerprint = fingerprint
         self.generation = 0
 
+    def still_holds(self, contents: Dict[str, Any]) -> bool:
+        return self.fingerprint is not None and self.fingerprint.holds((contents,))
+
 
 class Library:
     """Callers hold history.lock."""
@@ -38,7 +42,8 @@ class Library:
         self.generation = 0
         self._past = past
         self._values: Dict[Any, Parcel] = {}  # by id
-        self._keyed: Dict[Key, Parcel] = {}
+        self._nodes: Dict[Key, Parcel] = {}
+        self._facts: Dict[Key, Parcel] = {}  # one for each host and store
         self._weight = 0
         self._sweep_at = _SMALLEST_SWEEP
 
@@ -46,7 +51,6 @@ class Library:
         parcel = self._values.get(id(value))
         if parcel is None or (parcel.fingerprint is not None and not parcel.fingerprint.holds()):
             return None
-        parcel.generation = self.generation
         return parcel
 
     def value(self, value: Any, blob: Optional[bytes] = None) -> Parcel:
@@ -61,13 +65,22 @@ class Library:
         left_out, stores = _left_behind(node.__class__)
         for name in left_out:
             attributes.pop(name, None)
-        parcel = self._unchanged((graph.NODE, token), attributes)
-        if parcel is None:
+        key = (graph.NODE, token)
+        parcel = self._nodes.get(key)
+        if parcel is None or not parcel.still_holds(attributes):
             sent = dict(attributes, **{name: _remote(getattr(node, name))(token, name) for name in stores})
             if isinstance(node, graph.DataLoader):
                 sent["_tempfiles"] = set()
-            parcel = self._keep((graph.NODE, token), (type(node), sent), attributes)
+            parcel = self._nodes[key] = self._pack(key, (type(node), sent), attributes)
+        parcel.generation = self.generation
         return parcel
+
+    def facts(self, manager: Any, store: str, host: str, facts: Dict[str, Any]) -> bytes:
+        key = (graph.ENTRY, self.tokens.of(manager), store, host)
+        parcel = self._facts.get(key)
+        if parcel is None or not parcel.still_holds(facts):
+            parcel = self._facts[key] = Parcel(key, self.packer.dumps(facts), None, Fingerprint((facts,), graph.REACH))
+        return parcel.blob
 
     def answer(self, key: Key, neighbours: int, moment: Moment) -> List[Tuple[Key, Any]]:
         """What a worker asked for, as of its job's moment, with what it may ask for next."""
@@ -80,13 +93,13 @@ class Library:
         return answers
 
     def sweep(self) -> None:
-        """Once the library has doubled, drop what went unused since the last sweep. Workers then start afresh."""
+        """Once the library has grown by half, drop dead values and idle nodes. Workers then start afresh."""
         if self._weight < self._sweep_at:
             return
-        self._values = {key: parcel for key, parcel in self._values.items() if parcel.generation == self.generation}
-        self._keyed = {key: parcel for key, parcel in self._keyed.items() if parcel.generation == self.generation}
+        self._values = {key: parcel for key, parcel in self._values.items() if _is_in_use(parcel)}
+        self._nodes = {key: parcel for key, parcel in self._nodes.items() if parcel.generation == self.generation}
         self.generation += 1
-        kept = sum(map(_weight, itertools.chain(self._values.values(), self._keyed.values())))
+        kept = sum(map(_weight, itertools.chain(self._values.values(), self._nodes.values())))
         self._weight = 0
         self._sweep_at = max(_SMALLEST_SWEEP, kept // 2)
 
@@ -98,7 +111,7 @@ class Library:
             return self.packer.dumps(list(getattr(node, key[2]).keys()))
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
             facts = self._past.facts(getattr(node, key[2]), key[3], moment)
-            return None if facts is MISSING else (self._unchanged(key, facts) or self._keep(key, facts, facts)).blob
+            return None if facts is MISSING else self.facts(node, key[2], key[3], facts)
         if key[0] == graph.NODE and not isinstance(node, graph.INVENTORY_NODES):
             return self.node(node).blob
         frozen = moment.epoch.frozen.get(id(node))
@@ -127,23 +140,17 @@ class Library:
         start = epoch.host_positions.get(key[3], len(epoch.host_names))
         return [(*key[:3], name) for name in epoch.host_names[start : start + count]]
 
-    def _unchanged(self, key: Key, contents: Dict[str, Any]) -> Optional[Parcel]:
-        parcel = self._keyed.get(key)
-        if parcel is None or parcel.fingerprint is None or not parcel.fingerprint.holds((contents,)):
-            return None
-        parcel.generation = self.generation
-        return parcel
-
-    def _keep(self, key: Key, sent: Any, contents: Dict[str, Any]) -> Parcel:
-        parcel = self._keyed[key] = self._pack(key, sent, contents)
-        return parcel
-
     def _pack(self, key: Optional[Key], sent: Any, contents: Any, blob: Optional[bytes] = None) -> Parcel:
         fingerprint = Fingerprint((contents,), graph.REACH) or None
         parcel = Parcel(key, blob or self.packer.dumps(sent), contents, fingerprint)
-        parcel.generation = self.generation
         self._weight += _weight(parcel)
         return parcel
+
+
+def _is_in_use(parcel: Parcel) -> bool:
+    """Whether Ansible still has the value. A wrong guess costs only a pickle, or memory until the next sweep."""
+    ours = 2 + (parcel.fingerprint is not None)  # the parcel's, its fingerprint's and the argument's
+    return sys.getrefcount(parcel.value) > ours
 
 
 def _weight(parcel: Parcel) -> int:

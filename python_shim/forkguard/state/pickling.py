@@ -1,7 +1,6 @@
 """Pickles the controller's objects, with tokens in place of nodes."""
 
 import copyreg
-import io
 import itertools
 import pickle
 import types
@@ -13,6 +12,7 @@ from ansible.plugins.loader import PluginLoader, get_all_plugin_loaders
 from ansible.utils.display import Display
 from ansible.vars.hostvars import HostVars
 
+from .. import wire
 from ..eras import ERA
 from . import Unfaithful, graph, origin, shelf
 
@@ -74,18 +74,14 @@ class Packer(Dict[type, Reducer]):
         self._by_base[base] = reducer
 
     def dumps(self, value: Any) -> bytes:
-        stream = io.BytesIO()
-        pickler = pickle.Pickler(stream, pickle.HIGHEST_PROTOCOL)
-        pickler.dispatch_table = self
         try:
-            pickler.dump(value)
+            return wire.dumps_with(value, self)
         except Unfaithful:
             raise
         except Exception as error:
             # The text of other errors may quote the value.
             detail = str(error) if isinstance(error, TypeError) and "pickle" in str(error) else type(error).__name__
             raise Unfaithful("the task's data cannot be pickled (%s)" % detail) from error
-        return stream.getvalue()
 
     def _reduce_node(self, node: Any) -> Tuple[Any, ...]:
         return shelf.node, (self._tokens.of(node),)

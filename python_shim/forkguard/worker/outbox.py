@@ -1,5 +1,6 @@
 """Stands in for Ansible's shared queues inside a worker, spawned or forked."""
 
+import copyreg
 import multiprocessing.queues
 import os
 import sys
@@ -8,8 +9,14 @@ from typing import Any, List, Tuple
 from ansible.errors import AnsibleError
 
 from .. import wire
-from ..eras import ERA
+from ..eras import ERA, IS_KNOWN
 from .channel import Channel
+
+_REDUCERS = ERA.reducers() if IS_KNOWN else {}
+
+
+def _dumps(message: Any) -> bytes:
+    return wire.dumps_with(message, {**copyreg.dispatch_table, **_REDUCERS})
 
 
 class _Transport:
@@ -28,7 +35,7 @@ class _Transport:
             return
         exceptions, self.exceptions = self.exceptions, []
         try:
-            self.result = wire.frame(wire.RESULT, wire.dumps((message, exceptions)))
+            self.result = wire.frame(wire.RESULT, _dumps((message, exceptions)))
         except Exception as error:
             self.result = wire.frame(wire.UNSENDABLE, wire.dumps(describe(error)))
         self.answered = True
@@ -42,7 +49,7 @@ class _Transport:
 
     def _put_progress(self, message: Any) -> None:
         try:
-            payload = wire.dumps(message)
+            payload = _dumps(message)
         except Exception:
             # The threaded queue of older versions drops the message; the result will then say why.
             if isinstance(self, multiprocessing.queues.SimpleQueue):

@@ -1,0 +1,45 @@
+"""Before 2.19 Ansible marks every fact unsafe again for every task, though nearly all are already."""
+
+from typing import Any, Dict, Tuple
+
+from ansible.parsing.yaml.objects import AnsibleUnicode
+from ansible.utils.unsafe_proxy import AnsibleUnsafeText, wrap_var
+from ansible.vars import manager
+
+from ..shortcuts.facts import LastCopy
+
+_NEEDS_NO_MARK = frozenset((AnsibleUnsafeText, int, float, bool, type(None)))
+
+
+def install() -> None:
+    def wrapping(value: Any) -> Any:
+        wrapped = _wrap(value)
+        if value is LastCopy.cleaned:
+            LastCopy.promoted = list(wrapped.values())
+        return wrapped
+
+    manager.wrap_var = wrapping
+
+
+def _wrap(value: Any) -> Any:
+    cls = type(value)
+    if cls is dict:
+        return {
+            key if type(key) in _NEEDS_NO_MARK else wrap_var(key): item if type(item) in _NEEDS_NO_MARK else _wrap(item)
+            for key, item in value.items()
+        }
+    if cls is list:
+        return [item if type(item) in _NEEDS_NO_MARK else _wrap(item) for item in value]
+    return wrap_var(value)
+
+
+def reducers() -> Dict[type, Any]:
+    return {AnsibleUnsafeText: _reduce_unsafe, AnsibleUnicode: _reduce_unicode}
+
+
+def _reduce_unsafe(value: Any) -> Tuple[Any, ...]:
+    return AnsibleUnsafeText, (str.__str__(value),)
+
+
+def _reduce_unicode(value: Any) -> Tuple[Any, ...]:
+    return AnsibleUnicode, (str.__str__(value),), vars(value) or None

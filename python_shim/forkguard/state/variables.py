@@ -1,0 +1,160 @@
+"""Sends a task's variables, pickling as few of them as it can."""
+
+import pickle
+from typing import Any, Dict, List, Optional, Tuple
+
+from ansible.vars import clean
+
+from ..eras import ERA
+from ..shortcuts.facts import LastCopy
+from . import graph
+from .fingerprint import Fingerprint
+from .library import Library, Parcel
+from .shelf import SHELF
+
+_PLAIN = frozenset((bool, int, float, type(None)))
+_SHORT_TEXT = 256
+# A host's own values go with each of its jobs, but one this large goes to each worker once.
+_LARGE_VALUE = 16 << 10
+# A job's pickle with hardly any variables in it.
+_SMALL_JOB = 4 << 10
+# Made anew for every task, though they seldom change and are as long as the inventory.
+_HOST_LISTS = frozenset(
+    """ansible_play_hosts_all ansible_play_hosts ansible_play_batch play_hosts
+    ansible_current_hosts ansible_failed_hosts""".split()
+)
+
+Variables = Dict[str, Any]
+
+
+class _OwnValues:
+    """The values that one host keeps from task to task, pickled together."""
+
+    def __init__(self) -> None:
+        self.values: Variables = {}
+        self.blob = b""
+        self.fingerprint: Optional[Fingerprint] = None
+        # Bytes pickled for want of a newer bundle. Once they would have paid for one, the next job makes it.
+        self.wasted = 0
+        self.candidates: Variables = {}
+
+
+class VariablePacker:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        self._previous: Variables = {}
+        self._host_lists: Dict[str, Tuple[List[str], Parcel]] = {}
+        self._own: Dict[str, _OwnValues] = {}
+
+    def pack(self, manager: Any, host: str, variables: Variables, parcels: List[Parcel]) -> Tuple[Any, ...]:
+        """What `unpack` needs. Adds the parcels that it refers to."""
+        rest = {
+            name: value
+            for name, value in variables.items()
+            if type(value) not in _PLAIN and (type(value) is not str or len(value) > _SHORT_TEXT)
+        }
+        unmirrored = None
+        if ERA.mirrors(variables.get("vars"), variables):
+            unmirrored = list(variables.keys() - rest.pop("vars").keys())
+        facts = self._take_facts(manager, host, rest)
+        own = self._own.get(host)
+        if own is not None and own.candidates:
+            self._bundle(own, rest)
+        bundled = _take_bundled(own, rest)
+        shared = self._take_shared(rest, parcels)
+        # Every name keeps its place, since plugins see the order.
+        inline = variables.copy()
+        inline.update(dict.fromkeys([*shared, *bundled, *(facts[1] + facts[2] if facts else ())]))
+        if facts:
+            inline["ansible_facts"] = None
+        if unmirrored is not None:
+            inline["vars"] = None
+        blob = self._library.packer.dumps(inline)
+        if len(blob) > _SMALL_JOB and rest:
+            own = self._own.setdefault(host, _OwnValues())
+            own.wasted += len(blob) - _SMALL_JOB
+            if own.wasted > len(own.blob):
+                own.candidates = {**own.values, **rest}
+        return blob, shared, (bundled, own.blob) if own and bundled else None, facts, unmirrored
+
+    def _take_facts(self, manager: Any, host: str, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
+        """The facts, and the names of those that are variables too, unmarked and marked."""
+        if not LastCopy.facts or rest.get("ansible_facts") is not LastCopy.namespaced:
+            return None
+        del rest["ansible_facts"]
+        marked_ids = set(map(id, LastCopy.promoted))
+        unmarked, marked = [], []
+        for name, fact in LastCopy.cleaned.items():
+            value = rest.get(name)
+            if value is None:
+                continue
+            if id(value) in marked_ids or value is fact:
+                (marked if id(value) in marked_ids else unmarked).append(name)
+                del rest[name]
+        return self._library.facts(manager, "_fact_cache", host, dict(LastCopy.facts)), unmarked, marked
+
+    def _take_shared(self, rest: Variables, parcels: List[Parcel]) -> Dict[str, int]:
+        library, previous = self._library, self._previous
+        self._previous = rest.copy()
+        shared = {}
+        for name, value in self._previous.items():
+            if previous.get(name) is value:
+                parcel: Optional[Parcel] = library.value(value)
+            elif name in _HOST_LISTS and isinstance(value, list):
+                parcel = self._host_list(name, value)
+            else:
+                parcel = library.known_value(value)
+            if parcel is not None:
+                del rest[name]
+                shared[name] = parcel.serial
+                parcels.append(parcel)
+        return shared
+
+    def _host_list(self, name: str, hosts: List[str]) -> Parcel:
+        known = self._host_lists.get(name)
+        if known is None or known[0] != hosts:
+            known = self._host_lists[name] = (hosts[:], self._library.value(hosts))
+        return known[1]
+
+    def _bundle(self, own: _OwnValues, rest: Variables) -> None:
+        library = self._library
+        own.values = {name: value for name, value in own.candidates.items() if rest.get(name) is value}
+        own.candidates, own.wasted = {}, 0
+        for name, value in list(own.values.items()):
+            if not isinstance(value, str) or len(value) >= _LARGE_VALUE:
+                blob = library.packer.dumps(value)
+                if len(blob) >= _LARGE_VALUE:
+                    library.value(own.values.pop(name), blob)
+        own.fingerprint = Fingerprint((own.values,), graph.REACH)
+        own.blob = library.packer.dumps(own.values)
+
+
+def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
+    if own is None or own.fingerprint is None or not own.fingerprint.holds():
+        return []
+    names = [name for name, value in own.values.items() if rest.get(name) is value]
+    for name in names:
+        del rest[name]
+    return names
+
+
+def unpack(blob: bytes, shared: Dict[str, int], bundle: Any, facts: Any, unmirrored: Optional[List[str]]) -> Variables:
+    variables: Variables = pickle.loads(blob)
+    get = SHELF.get
+    for name, serial in shared.items():
+        variables[name] = get((graph.VALUE, serial))
+    if bundle:
+        names, values = bundle[0], pickle.loads(bundle[1])
+        variables.update({name: values[name] for name in names})
+    if facts:
+        values, unmarked, marked = pickle.loads(facts[0]), facts[1], facts[2]
+        variables.update(clean.namespace_facts(values))
+        variables.update({name: values[name] for name in unmarked})
+        variables.update({name: ERA.promote_fact(values[name]) for name in marked})
+    LastCopy.promoted = []
+    if unmirrored is not None:
+        mirrored = variables.copy()
+        for name in unmirrored:
+            del mirrored[name]
+        variables["vars"] = ERA.mirror(mirrored)
+    return variables
