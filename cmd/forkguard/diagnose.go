@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
@@ -48,10 +47,7 @@ Exit status: 0 if the run is only waiting, 1 for a finding, 2 if it could not lo
 			}
 			switch out := command.OutOrStdout(); {
 			case asJSON:
-				encoder := json.NewEncoder(out)
-				encoder.SetIndent("", "  ")
-				encoder.SetEscapeHTML(false)
-				err = encoder.Encode(diagnosis)
+				err = printIndented(diagnosis)
 			case asDOT:
 				_, err = fmt.Fprint(out, diagnosis.DOT())
 			default:

@@ -45,7 +45,8 @@ func addStacks(ctx context.Context, rulings []verdict.Ruling) []string {
 	for i, ruling := range workers {
 		group.Go(func() {
 			var stacks notes.Stacks
-			stacks, ruling.Host, failures[i+1] = spy(ctx, program, ruling.PID)
+			// Each l shows 128 more characters of a variable, and the host's name is some way into the task's.
+			stacks, ruling.Host, failures[i+1] = spy(ctx, program, ruling.PID, "-"+strings.Repeat("l", 200))
 			*ruling = ruling.WithStacks(stacks)
 		})
 	}
@@ -75,10 +76,11 @@ func spyOnController(ctx context.Context, program string, ruling *verdict.Ruling
 }
 
 // spy reads a process's memory without stopping it. Of its variables only the host's name is kept.
-func spy(ctx context.Context, program string, pid int) (stacks notes.Stacks, host string, err error) {
+func spy(ctx context.Context, program string, pid int, options ...string) (stacks notes.Stacks, host string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, spyLimit)
 	defer cancel()
-	output, err := exec.CommandContext(ctx, program, "dump", "--nonblocking", "--json", "--full-filenames", "--locals", "--pid", strconv.Itoa(pid)).Output()
+	arguments := append([]string{"dump", "--nonblocking", "--json", "--full-filenames", "--pid", strconv.Itoa(pid)}, options...)
+	output, err := exec.CommandContext(ctx, program, arguments...).Output()
 	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
 		if first, _, _ := strings.Cut(string(exit.Stderr), "\n"); first != "" {
 			err = errors.New(procs.Printable(strings.TrimSuffix(first, ".")))
@@ -100,6 +102,20 @@ type spiedThread struct {
 	}
 }
 
+// hostIn reads a variable of the strategy, whose frames a worker keeps from the moment of its fork.
+func hostIn(name, value string) string {
+	found := name == "host_name"
+	if name == "task_vars" {
+		_, value, found = strings.Cut(value, `"inventory_hostname": `)
+	}
+	value, opened := strings.CutPrefix(value, `"`)
+	host, _, closed := strings.Cut(value, `"`)
+	if !found || !opened || !closed {
+		return ""
+	}
+	return procs.Printable(host)
+}
+
 func parseSpy(output []byte) (stacks notes.Stacks, host string, err error) {
 	var threads []spiedThread // newest first, as faulthandler has them
 	if err := json.Unmarshal(output, &threads); err != nil {
@@ -108,7 +124,13 @@ func parseSpy(output []byte) (stacks notes.Stacks, host string, err error) {
 	for _, thread := range threads {
 		stack := notes.Stack{Thread: thread.Name}
 		for _, frame := range thread.Frames {
-			stack.Frames = append(stack.Frames, notes.Frame{File: frame.Filename, Line: frame.Line, Function: frame.Name})
+			function := frame.Name[strings.LastIndex(frame.Name, ".")+1:] // from Python 3.11 it comes with its class
+			stack.Frames = append(stack.Frames, notes.Frame{File: frame.Filename, Line: frame.Line, Function: function})
+			for _, local := range frame.Locals {
+				if host == "" && strings.Contains(frame.Filename, "/ansible/plugins/strategy/") {
+					host = hostIn(local.Name, local.Repr)
+				}
+			}
 		}
 		stacks = append(stacks, stack)
 	}

@@ -14,74 +14,89 @@ import (
 type controllerWatch struct {
 	idle      time.Duration
 	exiting   bool
+	noticeDue bool
+	retries   int
 	next      time.Duration
 	witnesses []procs.Witness
 	before    *procs.Snapshot
 	report    Report
 }
 
-func (in *Inspector) lookAtController(controller Controller, tasks []Task) Report {
+func (in *Inspector) lookAtController(controller Controller, tasks []*watch) []Report {
 	w := &in.controller
 	if controller.Idle < w.idle || controller.Exiting != w.exiting {
 		*w = controllerWatch{exiting: controller.Exiting}
 	}
 	w.idle = controller.Idle
-	noticeDue := controller.NoticeAfter > 0 && w.idle >= controller.NoticeAfter
+	w.noticeDue = controller.NoticeAfter > 0 && w.idle >= controller.NoticeAfter
+	// A fork that waits for the controller may close a cycle, which must not wait for a notice.
+	asked := slices.ContainsFunc(tasks, func(t *watch) bool { return t.asking })
 	changed := slices.ContainsFunc(w.witnesses, func(holds procs.Witness) bool { return !holds() })
-	if !noticeDue && !w.exiting || w.idle < w.next && !changed {
-		return w.report
+	if (w.noticeDue || w.exiting || asked) && (w.idle >= w.next || changed) {
+		if reports := in.examineController(controller, tasks); reports != nil {
+			return reports
+		}
 	}
-	s := in.newSurvey(controller)
+	if w.report.Action == None {
+		return nil
+	}
+	return []Report{w.report}
+}
+
+// examineController renews the report on the controller. It returns those on any tasks that hold it up for good.
+func (in *Inspector) examineController(controller Controller, tasks []*watch) []Report {
+	w, s := &in.controller, in.newSurvey(controller)
 	if s == nil {
-		return w.report
+		return nil
 	}
-	judge := s.examineController(w.before, w.exiting)
+	judge := s.judgeController(w.before, w.exiting)
 	v := judge.Now.Vertices[controller.PID]
 	if v == nil {
-		return Report{}
+		return nil
 	}
 	first := w.before == nil
 	w.before, w.next = &s.Snapshot, w.idle+min(w.idle, longestPause)
-	switch {
-	case w.exiting:
-		in.decideOnExit(judge.ExitingController(controller.PID, controller.Threads), v, controller)
-		w.next = min(w.next, w.idle+s.alarms[controller.PID])
-	case first: // a write or a callback that happens to be under way is told apart by a second look
-		w.next = w.idle
-	default:
-		inFlight := slices.ContainsFunc(tasks, func(t Task) bool { return !t.Answered })
-		in.decideOnIdle(judge.Controller(controller.PID), v, !inFlight || judge.MainThreadStill(controller.PID), inFlight)
+	if controller.NoticeAfter > 0 && !w.noticeDue {
+		w.next = min(w.next, controller.NoticeAfter)
 	}
-	return w.report
+	if w.exiting {
+		in.decideOnExit(judge.ExitingController(controller.PID, controller.Threads), v)
+		w.next = min(w.next, w.idle+s.alarms[controller.PID])
+		return nil
+	}
+	switch ruling := judge.Controller(controller.PID); {
+	case ruling.Certainty == verdict.Proven:
+		return in.breakCycle(ruling, v, tasks)
+	case first || ruling.Stuck || ruling.Kind == verdict.LeakedPipe && w.retry():
+		w.next = w.idle // what merely happens to be under way is told apart by a second look
+	case w.noticeDue:
+		inFlight := slices.ContainsFunc(tasks, func(t *watch) bool { return !t.Answered })
+		in.decideOnIdle(ruling, v, !inFlight || judge.MainThreadStill(controller.PID), inFlight)
+	}
+	return nil
 }
 
-// examineController leaves out the workers and the sidecar, unless they hold what the controller waits on.
-func (s *survey) examineController(before *procs.Snapshot, exiting bool) *verdict.Judge {
-	if controller := s.Add(s.controller.PID); controller != nil {
-		for _, child := range controller.Children {
-			if s.members[child].Role == waitgraph.Bystander {
-				s.AddTree(child)
-			}
+// retry allows a few more looks at a cycle, whose proof needs every thread caught at rest twice running.
+func (w *controllerWatch) retry() bool {
+	w.retries++
+	return w.retries%4 != 0
+}
+
+func (in *Inspector) breakCycle(ruling verdict.Ruling, v *waitgraph.Vertex, tasks []*watch) []Report {
+	stacks, err := notes.FetchStacks(in.dir, v.ID)
+	finding := withStacks(ruling, stacks, err).Finding
+	var reports []Report
+	for _, task := range tasks {
+		if slices.Contains(ruling.Holders, task.PID) {
+			report := Report{Finding: finding, Task: task.ID, Action: task.ending()}
+			report.PID, report.Host = task.PID, procs.Printable(task.Host)
+			reports = append(reports, report)
 		}
 	}
-	pids := s.PIDs()
-	s.Search(pids)
-	judge := s.judge(before)
-	v := judge.Now.Vertices[s.controller.PID]
-	heldUp := func(t procs.Thread) bool {
-		return !t.Wait.Open() && t.Wait.Call != procs.Futex || slices.ContainsFunc(t.Wait.Files, func(f procs.File) bool { return f.IsPipe() && f.Write })
-	}
-	onFiles := func(v *waitgraph.Vertex) bool {
-		return slices.ContainsFunc(v.Counted(), func(t procs.Thread) bool { return len(t.Wait.Files) > 0 })
-	}
-	if v != nil && (slices.ContainsFunc(v.Counted(), heldUp) || exiting && v.Stuck && slices.ContainsFunc(v.Helpers(), onFiles)) {
-		s.SearchMachine(pids, s.controller)
-		judge = s.judge(before)
-	}
-	return judge
+	return reports
 }
 
-func (in *Inspector) decideOnExit(ruling verdict.Ruling, v *waitgraph.Vertex, controller Controller) {
+func (in *Inspector) decideOnExit(ruling verdict.Ruling, v *waitgraph.Vertex) {
 	w := &in.controller
 	w.witnesses = signsOfChange(v)
 	switch {
@@ -89,12 +104,8 @@ func (in *Inspector) decideOnExit(ruling verdict.Ruling, v *waitgraph.Vertex, co
 		in.reportOnController(ruling, v, Unblock)
 	case ruling.Stuck:
 		w.next = w.idle
-	case controller.NoticeAfter > 0 && w.idle >= controller.NoticeAfter:
-		if w.report.Action == None {
-			in.reportOnController(ruling, v, Notice)
-		}
-	case controller.NoticeAfter > 0:
-		w.next = min(w.next, controller.NoticeAfter)
+	case w.noticeDue && w.report.Action == None:
+		in.reportOnController(ruling, v, Notice)
 	}
 }
 

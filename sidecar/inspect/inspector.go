@@ -1,6 +1,7 @@
 package inspect
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -55,10 +56,10 @@ func (in *Inspector) Look(controller Controller, tasks []Task) []Report {
 			reports = append(reports, Report{Finding: w.finding(), Task: w.ID, Action: w.action})
 		}
 	}
-	if report := in.lookAtController(controller, tasks); report.Action != None {
-		reports = append(reports, report)
+	if slices.ContainsFunc(due, func(w *watch) bool { return w.asking }) {
+		in.controller.next = 0
 	}
-	return reports
+	return append(reports, in.lookAtController(controller, watches)...)
 }
 
 // follow returns the watch of each task, and forgets the tasks that are over.

@@ -1,12 +1,11 @@
 package inspect
 
 import (
-	"math"
 	"os"
 	"slices"
+	"syscall"
 	"time"
 
-	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -32,8 +31,11 @@ func (in *Inspector) newSurvey(controller Controller) *survey {
 		Collector: procs.NewCollector(table), dir: in.dir, controller: entry.ID,
 		workers: map[int]*watch{}, alarms: map[int]time.Duration{},
 		members: map[int]waitgraph.Member{
-			os.Getpid():    {Role: waitgraph.Sidecar},
-			controller.PID: {Role: waitgraph.Controller, Guarded: true, Aside: controller.OwnThreads, Busy: !controller.Exiting},
+			os.Getpid(): {Role: waitgraph.Sidecar},
+			controller.PID: {
+				Role: waitgraph.Controller, Guarded: true, Aside: controller.OwnThreads, Busy: !controller.Exiting,
+				OwnSignals: procs.SignalSet(syscall.SIGUSR2), // how the shim carries out Unblock
+			},
 		},
 	}
 	for _, w := range in.watches {
@@ -96,6 +98,7 @@ func (s *survey) narrow(watches []*watch) []*watch {
 			return true
 		}
 		w.process = worker.ID
+		w.asking = w.Watched && slices.ContainsFunc(worker.Leads, func(t procs.Thread) bool { return t.Wait.Asks() })
 		if w.asked || w.noticeDue() || w.leak != nil || s.suspicious(graph, w.PID) {
 			return false
 		}
@@ -126,30 +129,6 @@ func (s *survey) lacksHolder(graph *waitgraph.Graph, worker *waitgraph.Vertex) b
 	})
 }
 
-// judge reads the members' notes, which must come after the snapshot: an alarm is noted before the wait that it ends.
-func (s *survey) judge(before *procs.Snapshot) *verdict.Judge {
-	for pid, member := range s.members {
-		if _, read := s.alarms[pid]; read || s.Processes[pid] == nil || member.Role == waitgraph.Sidecar {
-			continue
-		}
-		said, now := notes.Read(s.dir, pid), time.Now()
-		if w := s.workers[pid]; w != nil {
-			// An alarm runs on the monotonic clock, which a suspend or a step of the wall clock leaves behind.
-			if steady := w.since.Add(now.Sub(w.since)); steady.UnixNano() < now.UnixNano() {
-				now = steady
-			}
-		}
-		member.Guarded = member.Guarded || said.Found
-		member.AlarmPending, member.Alarmed = said.AlarmPending(now), said.Alarmed
-		member.Inherited, member.ForkThreads = said.Inherited, said.Threads
-		s.members[pid], s.alarms[pid] = member, longestPause
-		if member.AlarmPending {
-			s.alarms[pid] = time.Duration(math.Min(said.Alarm+1-float64(now.UnixMilli())/1e3, longestPause.Seconds()) * float64(time.Second))
-		}
-	}
-	return verdict.NewJudge(before, &s.Snapshot, s.members)
-}
-
 func (s *survey) rule(w *watch, judge *verdict.Judge) {
 	v := judge.Now.Vertices[w.PID]
 	ruling := judge.Worker(w.PID)
@@ -173,4 +152,35 @@ func (s *survey) rule(w *watch, judge *verdict.Judge) {
 		w.lookWithin(0)
 	}
 	w.decide(ruling)
+}
+
+// judgeController leaves out the workers and the sidecar, unless they hold what the controller waits on.
+func (s *survey) judgeController(before *procs.Snapshot, exiting bool) *verdict.Judge {
+	if controller := s.Add(s.controller.PID); controller != nil {
+		for _, child := range controller.Children {
+			if s.members[child].Role == waitgraph.Bystander {
+				s.AddTree(child)
+			}
+		}
+	}
+	pids := s.PIDs()
+	s.Search(pids)
+	judge := s.judge(before)
+	v := judge.Now.Vertices[s.controller.PID]
+	heldUp := func(t procs.Thread) bool {
+		return !t.Wait.Open() && t.Wait.Call != procs.Futex || slices.ContainsFunc(t.Wait.Files, func(f procs.File) bool { return f.IsPipe() && f.Write })
+	}
+	onFiles := func(v *waitgraph.Vertex) bool {
+		return slices.ContainsFunc(v.Counted(), func(t procs.Thread) bool { return len(t.Wait.Files) > 0 })
+	}
+	if v != nil && (slices.ContainsFunc(v.Counted(), heldUp) || exiting && v.Stuck && slices.ContainsFunc(v.Helpers(), onFiles)) {
+		s.SearchMachine(pids, s.controller)
+		for pid := range s.workers {
+			if worker := s.Processes[pid]; worker != nil {
+				s.FindPeer(worker, s.controller.PID)
+			}
+		}
+		judge = s.judge(before)
+	}
+	return judge
 }

@@ -31,6 +31,7 @@ type watch struct {
 	holders   []int           // outside processes that it waited on at the last look
 	stuckIn   *procs.Snapshot // the last look, if that showed no way on
 	leak      *leakClock
+	asking    bool // it is a fork that was last seen waiting on a socket, which may be the controller's
 
 	ruling    verdict.Ruling
 	action    Action
@@ -82,17 +83,22 @@ func (w *watch) decide(ruling verdict.Ruling) {
 		w.leak = nil
 	}
 	w.ruling, w.action = ruling, None
-	switch proven := ruling.Certainty == verdict.Proven && !ruling.Spared; {
-	case proven && w.Answered:
-		w.action = EndWorker
-	case proven:
-		w.action = FailTask
+	switch {
+	case ruling.Certainty == verdict.Proven && !ruling.Spared:
+		w.action = w.ending()
 	case w.leak != nil:
 		w.decideOnLeak()
-	case ruling.Stuck: // the next look will prove it or clear it
+	case ruling.Stuck && !ruling.Spared: // the next look will prove it or clear it
 	case w.noticeDue() && ruling.Kind != verdict.WorkerStopped:
 		w.action = Notice
 	}
+}
+
+func (w *watch) ending() Action {
+	if w.Answered {
+		return EndWorker
+	}
+	return FailTask
 }
 
 // wantsStacks spares a worker that is merely slow the signal.

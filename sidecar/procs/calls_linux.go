@@ -188,7 +188,7 @@ func readMemory(pid int, address uint64, size int) ([]byte, error) {
 		return nil, err
 	}
 	memory := os.NewFile(uintptr(fd), "mem")
-	defer memory.Close() //nolint:errcheck // nothing was written
+	defer memory.Close()
 	data := make([]byte, size)
 	if _, err := memory.ReadAt(data, int64(address)); err != nil {
 		return nil, err

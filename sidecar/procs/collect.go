@@ -1,9 +1,6 @@
 package procs
 
-import (
-	"errors"
-	"slices"
-)
+import "slices"
 
 // maxFollowed bounds how many outside processes' own waits are followed. The waits of the rest stay open.
 const maxFollowed = 500
@@ -86,7 +83,8 @@ func (c *Collector) Search(pids []int) {
 // SearchMachine adds every holder of what pids wait on, and follows those holders' waits in turn.
 // The run's controller tells which other processes may have to do with the run.
 func (c *Collector) SearchMachine(pids []int, controller ID) {
-	if c.census == nil {
+	awaits := func(pid int) bool { return c.Processes[pid] != nil && len(c.Processes[pid].awaited()) > 0 }
+	if c.census == nil && slices.ContainsFunc(pids, awaits) {
 		c.takeCensus(controller)
 	}
 	for budget := len(pids) + maxFollowed; len(pids) > 0 && budget > 0; {
@@ -141,6 +139,19 @@ func (c *Collector) AddHolder(pid int, controller ID) []int {
 
 func (id ID) follows(controller ID) bool { return id.Start >= controller.Start && id != controller }
 
+// FindPeer marks each wait of process that Asks a socket whose other end server has.
+func (c *Collector) FindPeer(process *Process, server int) {
+	for _, thread := range process.Threads {
+		if !thread.Wait.Asks() {
+			continue
+		}
+		peer := peerOf(thread.Wait.Files[0].Target)
+		if slices.ContainsFunc(c.list(server).files, func(f File) bool { return f.Target == peer }) {
+			thread.Wait.Files[0].Peer = server
+		}
+	}
+}
+
 func (c *Collector) noteHoldings(process *Process, wanted map[string]bool) {
 	for _, file := range c.list(process.PID).files {
 		if wanted[file.Target] && !slices.ContainsFunc(process.Holds, func(f File) bool { return f.FD == file.FD }) {
@@ -148,66 +159,6 @@ func (c *Collector) noteHoldings(process *Process, wanted map[string]bool) {
 		}
 	}
 }
-
-// takeCensus lists every process's descriptors. A holder can fork and exit behind the scan's
-// back, so it goes on to the processes that have appeared meanwhile.
-func (c *Collector) takeCensus(controller ID) {
-	c.census = map[string][]int{}
-	c.listMachine()
-	counted := map[int]bool{}
-	for range 4 {
-		if err := c.table.Refresh(); err != nil {
-			c.table.partial = true
-			return
-		}
-		before := len(counted)
-		for _, entry := range c.table.All() {
-			if !counted[entry.PID] && !entry.bare {
-				counted[entry.PID] = true
-				c.count(entry, controller)
-			}
-		}
-		if len(counted) == before {
-			return
-		}
-	}
-}
-
-func (c *Collector) count(entry Entry, controller ID) {
-	found := c.list(entry.PID)
-	if found.err != nil && !errors.Is(found.err, ErrGone) && c.mayDescend(entry, controller) {
-		if status, err := entry.Status(); err == nil && status.State != Zombie {
-			c.Hidden = append(c.Hidden, status)
-		}
-	}
-	for _, file := range found.files {
-		if holders := c.census[file.Target]; !file.IsSocket() && (holders == nil || holders[len(holders)-1] != entry.PID) {
-			c.census[file.Target] = append(holders, entry.PID)
-		}
-	}
-}
-
-// mayDescend reports whether a process may have been forked within the run. If so it is below the
-// controller, or has been adopted by init or by an ancestor of the controller that acts as one.
-func (c *Collector) mayDescend(entry Entry, controller ID) bool {
-	if entry.Start < controller.Start {
-		return false
-	}
-	for range len(c.table.entries) {
-		parent, found := c.table.Entry(entry.Parent)
-		if !found || parent.PID == 1 || parent.ID == controller {
-			return true
-		}
-		if parent.Start <= controller.Start {
-			return slices.Contains(subreapers, parent.Name)
-		}
-		entry = parent
-	}
-	return true
-}
-
-// The kernel does not tell who adopts orphans. These are the programs known to.
-var subreapers = []string{"systemd", "init", "tini", "dumb-init", "catatonit", "conmon", "containerd-shim", "bwrap"}
 
 func (p *Process) awaited() []string {
 	var targets []string

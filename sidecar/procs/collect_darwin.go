@@ -15,9 +15,7 @@ var errUnseen = errors.New("macOS does not show it")
 // readThreads stands one thread in for all, since macOS shows no thread's wait. The pipes
 // that the process could be reading are all that is known.
 func (c *Collector) readThreads(process *Process) {
-	if len(c.descriptors) == 0 {
-		c.listMachine()
-	}
+	c.listMachine()
 	wait := vague(Unseen, c.list(process.PID).files, func(f File) bool { return f.IsPipe() && f.Read })
 	for i := range wait.Files {
 		wait.Files[i].Write = false
@@ -56,6 +54,7 @@ func lsof(selection ...string) map[int][]File {
 	return parseLsof(string(output))
 }
 
+func peerOf(string) string                         { return "" }
 func detail(_ int, file File) File                 { return file }
 func readLink(_, fd int) File                      { return File{FD: fd} }
 func readCall(_, _ int) (string, error)            { return "", errUnseen }

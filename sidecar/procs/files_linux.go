@@ -15,7 +15,7 @@ func listFiles(pid int) ([]File, error) {
 		return nil, orGone(err)
 	}
 	dir := os.NewFile(uintptr(fd), "fd")
-	defer dir.Close() //nolint:errcheck // nothing was written
+	defer dir.Close()
 	names, err := dir.Readdirnames(-1)
 	if err != nil {
 		return nil, orGone(err)
@@ -95,6 +95,3 @@ func polled(fd int, events uint64) File {
 	read, write := events&unix.POLLIN != 0, events&unix.POLLOUT != 0
 	return File{FD: fd, Read: read || !write, Write: write || !read}
 }
-
-// listMachine has nothing to prepare: each process is listed when it is counted.
-func (*Collector) listMachine() {}

@@ -75,6 +75,7 @@ type File struct {
 	Lock   Call   `json:"lock,omitempty"`   // Flock or RecordLock, if one is held through it
 	Inode  uint64 `json:"inode,omitempty"`  // where the kernel tells it
 	Master bool   `json:"master,omitempty"` // it is the master side of the terminal Target
+	Peer   int    `json:"peer,omitempty"`   // the process at the other end of a socket, if FindPeer found it
 	End    string `json:"end,omitempty"`    // macOS names a pipe's ends, and not their direction
 }
 
@@ -132,6 +133,11 @@ func (w Wait) Open() bool {
 	default:
 		return true
 	}
+}
+
+// Asks reports whether the wait is for input on one socket and nothing else, however long that takes.
+func (w Wait) Asks() bool {
+	return w.Call == Transfer && !w.Timed && !w.Vague && len(w.Files) == 1 && w.Files[0].IsSocket() && !w.Files[0].Write
 }
 
 // PIDs returns the snapshot's pids in order.

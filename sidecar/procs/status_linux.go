@@ -143,7 +143,7 @@ func readFile(pid int, name string) (string, error) {
 	if err != nil {
 		return "", orGone(err)
 	}
-	defer unix.Close(fd) //nolint:errcheck // nothing was written
+	defer unix.Close(fd)
 	var text strings.Builder
 	var chunk [2048]byte
 	for {

@@ -94,7 +94,7 @@ func run(ctx context.Context, socket string) (string, error) {
 	stdout, writer := io.Pipe()
 	command.Stdout = writer
 	go func() { writer.CloseWithError(command.Run()) }()
-	defer stdout.Close() //nolint:errcheck // closing a reader cannot fail
+	defer stdout.Close()
 	text, err := io.ReadAll(io.LimitReader(stdout, maxOutput))
 	if err != nil {
 		if first, _, _ := strings.Cut(strings.TrimSpace(complaint.String()), "\n"); first != "" {

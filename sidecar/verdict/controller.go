@@ -47,7 +47,7 @@ func (j *Judge) MainThreadStill(pid int) bool {
 // without judges the same snapshots as if the controller had none of the given threads.
 func (j *Judge) without(v *waitgraph.Vertex, threads []int) (*Judge, *waitgraph.Vertex) {
 	members, member := maps.Clone(j.members), v.Member
-	member.Aside = slices.Concat(member.Aside, threads)
+	member.Aside, member.Busy = slices.Concat(member.Aside, threads), false
 	members[v.PID] = member
 	var before *procs.Snapshot
 	if j.before != nil {
@@ -70,53 +70,6 @@ func serviceThreads(v *waitgraph.Vertex) []int {
 		}
 	}
 	return nil
-}
-
-// heldOpen finds a callback that waits for a helper, which in turn waits for the end of a pipe
-// that only workers still hold: they inherited it when they were forked.
-func (j *Judge) heldOpen(v *waitgraph.Vertex) (Ruling, bool) {
-	for _, thread := range v.Threads {
-		link, found := j.helperHeldOpen(v, thread)
-		if !found || !j.threadStill(v, thread) || !j.still(link.From) {
-			continue
-		}
-		// A main thread that polls never reads results, and never closes what the controller does not hold.
-		aside := serviceThreads(v)
-		if main := v.Threads[0]; main.TID != thread.TID && main.Wait.Ends() {
-			aside = append(aside, main.TID)
-		}
-		narrow, controller := j.without(v, aside)
-		ruling := narrow.leakedEnd(controller.Through(thread), link)
-		ruling.Cause = fmt.Sprintf("%s waits for %s, and %s", v.Title(), link.From.Title(), ruling.Cause)
-		// The helper ends at once, the callback returns, and no task is lost.
-		ruling.Culprits = []int{link.From.PID}
-		if stuck, doubts := narrow.proof(controller); stuck {
-			ruling.Evidence = append(ruling.Evidence, "the worker cannot exit until its result is read, by the very thread that is waiting")
-			narrow.settle(&ruling, doubts)
-		} else {
-			ruling.admit(v.Through(thread))
-		}
-		return ruling, true
-	}
-	return Ruling{}, false
-}
-
-func (j *Judge) helperHeldOpen(v *waitgraph.Vertex, thread procs.Thread) (waitgraph.Link, bool) {
-	if thread.Wait.Call != procs.Reap && thread.Wait.Call != procs.Transfer && thread.Wait.Call != procs.Unseen {
-		return waitgraph.Link{}, false
-	}
-	helpers := v.Through(thread).Awaited()
-	if thread.Wait.Call == procs.Unseen {
-		helpers = v.Helpers()
-	}
-	for _, helper := range helpers {
-		links := helper.Waits()
-		byWorkers := len(links) > 0 && !slices.ContainsFunc(links, func(l waitgraph.Link) bool { return !j.inheritedPipe(l) })
-		if helper.Role == waitgraph.Bystander && byWorkers && j.Now.Below(helper, v) {
-			return links[0], true
-		}
-	}
-	return waitgraph.Link{}, false
 }
 
 func (j *Judge) controllerPrompt(v *waitgraph.Vertex) (Ruling, bool) {

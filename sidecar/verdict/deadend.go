@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 
 	"forkguard/sidecar/procs"
@@ -123,6 +124,9 @@ func (j *Judge) leakedLock(v *waitgraph.Vertex, link waitgraph.Link) Ruling {
 	ruling.Cause = link.String() + ", which can never release it"
 	if link.To == link.From {
 		ruling.Cause = fmt.Sprintf("%s waits for a lock on %s that it holds itself, through descriptor %d", link.From.Title(), name, link.Held.FD)
+		if slices.Contains(link.To.Inherited, link.Held.FD) {
+			ruling.Cause += ", which it inherited at its fork"
+		}
 		ruling.Remedy = "Release the lock with LOCK_UN before taking it again: closing the file leaves it held while any copy of the descriptor is open."
 	}
 	if slices.Contains(link.To.Inherited, link.Held.FD) || !link.To.Guarded && link.To.Role == waitgraph.Worker {
@@ -161,10 +165,15 @@ func (j *Judge) deadlock(v *waitgraph.Vertex) Ruling {
 	ruling.Cause = last.Title() + " waits on a lock that no thread is left to release"
 	ruling.Evidence = []string{fmt.Sprintf("every thread of %s (%d in all) waits on a lock private to the process", last.Title(), len(last.Counted()))}
 	ruling.Remedy, ruling.Culprits = "Fix the code that takes the lock, which the stacks show.", []int{last.PID}
-	if len(last.ForkThreads) > 0 {
-		ruling.Evidence = append(ruling.Evidence, "a fork copies locks but not their threads, and these were alive at the fork: "+procs.Printable(list(last.ForkThreads)))
+	// Ansible's own threads are alive at every fork, and so explain little.
+	threads := slices.DeleteFunc(slices.Clone(last.ForkThreads), func(name string) bool {
+		return strings.HasSuffix(name, "(results_thread_main)") || strings.HasSuffix(name, "(accepter)")
+	})
+	if len(threads) > 0 {
+		ruling.Cause = fmt.Sprintf("%s, forked while the controller ran %s, waits on a lock that no thread is left to release", last.Title(), procs.Printable(list(threads)))
+		ruling.Evidence = append(ruling.Evidence, "a fork copies locks but not their threads, and these were alive at the fork: "+procs.Printable(strings.Join(last.ForkThreads, ", ")))
 	}
-	if last.Role == waitgraph.Worker && (!last.Guarded || len(last.ForkThreads) > 0) {
+	if last.Role == waitgraph.Worker && (!last.Guarded || len(threads) > 0) {
 		ruling.Remedy = "If a plugin's thread held the lock when the worker was forked, have the plugin renew it in the child (os.register_at_fork). " + spawnRemedy
 	}
 	return ruling

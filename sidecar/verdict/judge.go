@@ -19,6 +19,8 @@ type Ruling struct {
 	// Running says that the worker, or something that it waits for, was not blocked.
 	Running bool
 	Leak    *Leak // set for a pipe that an orphan holds
+	// Holders are the workers that keep open a pipe which the controller waits on.
+	Holders []int
 	// ofController says whose stacks WithStacks will be given.
 	ofController bool
 }

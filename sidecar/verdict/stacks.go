@@ -12,7 +12,7 @@ import (
 	"forkguard/sidecar/procs"
 )
 
-const pluginKinds = `action|become|cache|callback|connection|filter|inventory|lookup|strategy|test|vars`
+const pluginKinds = `action|become|cache|callback|connection|filter|inventory|lookup|test|vars`
 
 var (
 	userPlugin = sync.OnceValue(func() *regexp.Regexp {
@@ -42,11 +42,29 @@ func (r Ruling) WithStacks(stacks notes.Stacks) Ruling {
 	if r.Kind == ExitBlocked {
 		return r.blameThread(stacks[:len(stacks)-1])
 	}
-	if frame, found := pluginFrame(main); found && r.Kind != Waiting {
-		r.Plugin = procs.Printable(frame.File)
+	// Every slow task is in some plugin of Ansible's, which is not at fault for that.
+	frame, found := pluginFrame(main)
+	theirs := found && userPlugin().MatchString(path.Clean(frame.File))
+	if r.Kind == Deadlock || r.Kind == LeakedLock || !r.ofController && (r.Kind == LeakedPipe || r.Kind == Prompt || r.Kind == Waiting && theirs) {
+		return r.locate(main)
 	}
-	if at := slices.IndexFunc(main, func(f notes.Frame) bool { return !plumbing(f) }); at >= 0 && r.Kind == Deadlock {
-		r.Cause += ", at " + short(main[at])
+	return r
+}
+
+// locate says in the cause where the wait is, since from 2.19 a failure shows little but its message.
+func (r Ruling) locate(frames []notes.Frame) Ruling {
+	var places []string
+	if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) }); at >= 0 && r.Kind == Deadlock {
+		places = append(places, short(frames[at]))
+	}
+	if frame, found := pluginFrame(frames); found {
+		r.Plugin = procs.Printable(path.Clean(frame.File))
+		if r.Leak == nil && r.Kind != Prompt {
+			places = slices.Compact(append(places, short(frame)))
+		}
+	}
+	if len(places) > 0 {
+		r.Cause += " (at " + strings.Join(places, ", from ") + ")"
 	}
 	return r
 }
@@ -70,7 +88,7 @@ func (r Ruling) blameCallback(frame notes.Frame) Ruling {
 	if r.Kind == OutputBlocked || r.Kind == Prompt {
 		return r // the callback only happens to be the one that writes or asks
 	}
-	r.Plugin = procs.Printable(frame.File)
+	r.Plugin = procs.Printable(path.Clean(frame.File))
 	name := procs.Printable(strings.TrimSuffix(path.Base(frame.File), ".py"))
 	if r.Kind != Waiting && r.Kind != ExitBlocked {
 		r.Cause += fmt.Sprintf(", in the callback %s (%s)", name, short(frame))
@@ -90,7 +108,7 @@ func (r Ruling) blameThread(others notes.Stacks) Ruling {
 	}
 	frame, found := pluginFrame(frames)
 	if found {
-		r.Plugin = procs.Printable(frame.File)
+		r.Plugin = procs.Printable(path.Clean(frame.File))
 	} else if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) && !service(f) }); at >= 0 {
 		frame, found = frames[at], true
 	}
@@ -102,7 +120,7 @@ func (r Ruling) blameThread(others notes.Stacks) Ruling {
 
 func pluginFrame(frames []notes.Frame) (notes.Frame, bool) {
 	for _, pattern := range []*regexp.Regexp{userPlugin(), anyPlugin()} {
-		if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return pattern.MatchString(f.File) && !plumbing(f) }); at >= 0 {
+		if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return pattern.MatchString(path.Clean(f.File)) && !plumbing(f) }); at >= 0 {
 			return frames[at], true
 		}
 	}
@@ -130,6 +148,9 @@ func service(frame notes.Frame) bool {
 }
 
 func short(frame notes.Frame) string {
-	frame.File = path.Base(frame.File)
+	folder, name := path.Split(frame.File)
+	if frame.File = name; name == "__init__.py" {
+		frame.File = path.Join(path.Base(folder), name)
+	}
 	return frame.String()
 }

@@ -88,6 +88,8 @@ func (l Link) Label() string {
 		return "waits for a lock on " + procs.Printable(l.File.Target) + " held by"
 	case Terminal:
 		return "waits on a terminal run by"
+	case Request:
+		return "waits for an answer from"
 	case Child:
 		return "waits for its child"
 	default:

@@ -22,6 +22,8 @@ type Member struct {
 	Role Role
 	// Aside are threads that cannot end its waits, such as the shim's.
 	Aside []int
+	// OwnSignals are caught by the shim, for the sidecar's use alone.
+	OwnSignals procs.Signals
 	// Busy says that it goes on whatever its threads show, as a controller does whose Aside threads serve it.
 	Busy bool
 	// Guarded says that it notes its alarms, so that the next two are known.
@@ -41,6 +43,7 @@ const (
 	PipeWrite
 	Lock
 	Terminal
+	Request
 	Child
 	SignalFromChild
 	SignalFromParent

@@ -84,6 +84,10 @@ func (g *Graph) linkChildren(v *Vertex, thread procs.Thread) bool {
 
 func (g *Graph) linkHolders(v *Vertex, thread procs.Thread, file procs.File) bool {
 	call := thread.Wait.Call
+	if server := g.Vertices[file.Peer]; server != nil {
+		v.Links = append(v.Links, Link{From: v, To: server, Via: Request, TID: thread.TID, File: file})
+		return true
+	}
 	if !file.HasHolders(call) {
 		return false
 	}
@@ -105,7 +109,9 @@ func (g *Graph) linkHolders(v *Vertex, thread procs.Thread, file procs.File) boo
 	}
 	for i := first; i < len(v.Links); i++ {
 		to := v.Links[i].To
-		v.Links[i].Minor = to.Role == Bystander && to.Parent != v.PID && linked[to.Parent]
+		// Every worker inherits the read end of the result pipe, and none reads it.
+		inherited := to.Role == Bystander || via == PipeWrite && to.Role == Worker
+		v.Links[i].Minor = inherited && to.Parent != v.PID && linked[to.Parent]
 	}
 	return len(linked) > 0
 }
@@ -148,7 +154,7 @@ func (g *Graph) doubts(v *Vertex, threads []procs.Thread) []string {
 	doubt(some(func(w procs.Wait) bool { return w.Vague }), NoRights)
 	doubt(!v.Guarded && (onlyFutexes || catchesAlarm), "%s may have set an alarm, which cannot be seen from outside")
 	doubt(v.Guarded && catchesAlarm && !v.Alarmed, "%s catches SIGALRM, and native code may have set an alarm")
-	doubt(v.Caught&wakeSignals != 0, "%s catches a signal that another process may send to wake it")
+	doubt(v.Caught&wakeSignals&^v.OwnSignals != 0, "%s catches a signal that another process may send to wake it")
 	doubt(onFiles && !v.Searched, "not every process was searched for what %s waits on")
 	if onFiles && len(g.Snapshot.Hidden) > 0 {
 		doubts = append(doubts, g.HiddenNote())

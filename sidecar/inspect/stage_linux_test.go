@@ -1,0 +1,105 @@
+package inspect
+
+import (
+	"bufio"
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// prelude gives a script the notes that the shim would keep. The script calls ready() before its wait.
+const prelude = `
+import ctypes, faulthandler, fcntl, os, pty, select, signal, subprocess, sys, threading, time
+notes = open("%d.notes" % os.getpid(), "a", buffering=1)
+faulthandler.register(signal.SIGURG, notes)
+def ready(): print(flush=True)
+def lock(name):
+    file = open(name, "a")
+    fcntl.flock(file, fcntl.LOCK_EX)
+    return file
+def meet(mine, theirs):
+    open(mine, "w").close()
+    while not os.path.exists(theirs): time.sleep(0.01)
+def block(): threading.Event().wait()
+def output_of(command): subprocess.Popen(command, shell=True, stdout=subprocess.PIPE).communicate()
+`
+
+// stage is a run whose workers are real processes, and whose controller is the test.
+type stage struct {
+	*Inspector
+	t     *testing.T
+	dir   string
+	tasks []Task
+}
+
+func newStage(t *testing.T, limits Task, scripts ...string) *stage {
+	s := &stage{t: t, dir: t.TempDir()}
+	s.Inspector = New(s.dir)
+	var outputs []*bufio.Reader
+	for i, script := range scripts {
+		worker := exec.Command("python3", "-S", "-c", prelude+script)
+		worker.Dir, worker.Stderr, worker.SysProcAttr = s.dir, os.Stderr, &syscall.SysProcAttr{Setpgid: true}
+		output, err := worker.StdoutPipe()
+		if err == nil {
+			err = worker.Start()
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() {
+			_ = syscall.Kill(-worker.Process.Pid, syscall.SIGKILL)
+			_ = worker.Wait()
+		})
+		limits.ID, limits.PID = uint32(i), worker.Process.Pid
+		s.tasks, outputs = append(s.tasks, limits), append(outputs, bufio.NewReader(output))
+	}
+	for _, output := range outputs {
+		if _, err := output.ReadString('\n'); err != nil {
+			t.Fatal("a worker did not get ready:", err)
+		}
+	}
+	return s
+}
+
+// pace is the real time between looks. The tasks age by Interval at each.
+const pace = 40 * time.Millisecond
+
+func (s *stage) look() []Report {
+	time.Sleep(pace)
+	for i := range s.tasks {
+		s.tasks[i].Age += Interval
+	}
+	return s.Look(Controller{PID: os.Getpid()}, s.tasks)
+}
+
+// await looks until some report passes test, and returns all of that look.
+func (s *stage) await(test func(Report) bool) []Report {
+	s.t.Helper()
+	var reports []Report
+	for limit := time.Now().Add(30 * time.Second); time.Now().Before(limit); {
+		reports = s.look()
+		for _, report := range reports {
+			if test(report) {
+				return reports
+			}
+		}
+	}
+	s.t.Fatalf("no such report; the last were %+v", reports)
+	return nil
+}
+
+func ends(report Report) bool { return report.Action != Notice }
+
+// survives fails the test if any of that many looks would end a task.
+func (s *stage) survives(looks int) {
+	s.t.Helper()
+	for range looks {
+		for _, report := range s.look() {
+			if ends(report) {
+				s.t.Fatalf("a false failure: %+v", report)
+			}
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package procs
+
+import (
+	"errors"
+	"slices"
+)
+
+// takeCensus lists every process's descriptors. A holder can fork and exit behind the scan's
+// back, so it goes on to the processes that have appeared meanwhile.
+func (c *Collector) takeCensus(controller ID) {
+	c.census = map[string][]int{}
+	c.table.entries = nil // a pid that was used again must not hide a holder
+	counted := map[int]bool{}
+	for range 4 {
+		if err := c.table.Refresh(); err != nil {
+			c.table.partial = true
+			return
+		}
+		before := len(counted)
+		for _, entry := range c.table.All() {
+			if !counted[entry.PID] && !entry.bare {
+				counted[entry.PID] = true
+				c.count(entry, controller)
+			}
+		}
+		if len(counted) == before {
+			return
+		}
+	}
+}
+
+func (c *Collector) count(entry Entry, controller ID) {
+	found := c.list(entry.PID)
+	if found.err != nil && !errors.Is(found.err, ErrGone) && c.mayDescend(entry, controller) {
+		if status, err := entry.Status(); err == nil && status.State != Zombie {
+			c.Hidden = append(c.Hidden, status)
+		}
+	}
+	for _, file := range found.files {
+		if holders := c.census[file.Target]; !file.IsSocket() && (holders == nil || holders[len(holders)-1] != entry.PID) {
+			c.census[file.Target] = append(holders, entry.PID)
+		}
+	}
+}
+
+// mayDescend reports whether a process may have been forked within the run. If so it is below the
+// controller, or has been adopted by init or by an ancestor of the controller that acts as one.
+func (c *Collector) mayDescend(entry Entry, controller ID) bool {
+	if entry.Start < controller.Start {
+		return false
+	}
+	for range len(c.table.entries) {
+		parent, found := c.table.Entry(entry.Parent)
+		if !found || parent.PID == 1 || parent.ID == controller {
+			return true
+		}
+		if parent.Start <= controller.Start {
+			return slices.Contains(subreapers, parent.Name)
+		}
+		entry = parent
+	}
+	return true
+}
+
+// The kernel does not tell who adopts orphans. These are the programs known to.
+var subreapers = []string{"systemd", "init", "tini", "dumb-init", "catatonit", "conmon", "containerd-shim", "bwrap"}

@@ -1,0 +1,49 @@
+package verdict
+
+import (
+	"strings"
+	"testing"
+
+	"forkguard/sidecar/notes"
+)
+
+// thread takes "file function" for each frame, innermost first.
+func thread(frames ...string) notes.Stack {
+	var stack notes.Stack
+	for _, frame := range frames {
+		file, function, _ := strings.Cut(frame, " ")
+		stack.Frames = append(stack.Frames, notes.Frame{File: file, Line: 1, Function: function})
+	}
+	return stack
+}
+
+func TestStacksNameWhatIsAtFault(t *testing.T) {
+	const sending = "/s/ansible/executor/task_queue_manager.py send_callback"
+	exiting := thread("/lib/threading.py _shutdown", "/s/forkguard/controller/exiting.py _shutdown")
+	for name, test := range map[string]struct {
+		from, to     Kind
+		ofController bool
+		stacks       notes.Stacks
+		plugin, says string
+	}{
+		"a callback behind the base class": {Waiting, CallbackBlocked, true, notes.Stacks{
+			thread("/lib/socket.py recv", "/p/hook.py runner_on_ok", "/s/ansible/plugins/callback/__init__.py v2_runner_on_ok", sending),
+			thread("/s/ansible/plugins/strategy/linear.py run"),
+		}, "/p/hook.py", "the callback hook"},
+		"no callback yet":                     {Waiting, Waiting, true, notes.Stacks{thread(sending)}, "", ""},
+		"not the callback that merely writes": {OutputBlocked, OutputBlocked, true, notes.Stacks{thread("/s/ansible/plugins/callback/default.py ok", sending)}, "", ""},
+		"the plugin's thread at exit": {Waiting, ExitBlocked, true, notes.Stacks{
+			thread("/lib/socket.py accept", "/lib/multiprocessing/managers.py accepter"),
+			thread("/lib/queue.py get", "/p/callback_plugins/up.py upload"), exiting,
+		}, "/p/callback_plugins/up.py", "up.py:1 in upload"},
+		"the lookup and not its library": {Deadlock, Deadlock, false, notes.Stacks{
+			thread("/p/callback_plugins/../sdk/__init__.py read", "/c/ansible_collections/a/b/plugins/lookup/x.py run", "/s/ansible/plugins/action/debug.py run"),
+		}, "/c/ansible_collections/a/b/plugins/lookup/x.py", "(at sdk/__init__.py:1 in read, from x.py:1 in run)"},
+		"nobody, for a slow command": {Waiting, Waiting, false, notes.Stacks{thread("/s/ansible/plugins/connection/ssh.py _bare_run")}, "", ""},
+	} {
+		got := Ruling{Finding: Finding{Kind: test.from}, ofController: test.ofController}.WithStacks(test.stacks)
+		if got.Kind != test.to || got.Plugin != test.plugin || !strings.Contains(got.Cause, test.says) {
+			t.Errorf("%s: got %s, %q, %q", name, got.Kind, got.Plugin, got.Cause)
+		}
+	}
+}
