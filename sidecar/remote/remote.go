@@ -66,6 +66,12 @@ func (s *Sight) take(out output) {
 		s.err = errors.New("it answers, but its ssh server's processes cannot be seen")
 		return
 	}
+	// The server is often caught passing on the probe's own output. Otherwise it polls.
+	for _, look := range out.looks {
+		if process := look.processes[server.PID]; process != nil {
+			process.State, look.channels[server.PID] = procs.Sleeping, "poll"
+		}
+	}
 	s.first, s.server = out.looks[0], server
 	s.judge = verdict.NewJudge(out.looks[0].snapshot(own), out.looks[1].snapshot(own), nil)
 }

@@ -112,7 +112,7 @@ func (j *Judge) workers(graph *waitgraph.Graph) []*waitgraph.Vertex {
 	return workers
 }
 
-// resultLost finds a controller that polls for a result while no worker is left to send one.
+// resultLost finds a controller that waits for a result while no worker is left to send one.
 func (j *Judge) resultLost(v *waitgraph.Vertex) (Ruling, bool) {
 	then := j.earlier(v)
 	if then == nil || len(v.Threads) < 2 || len(then.Threads) == 0 || then.Reaped != v.Reaped {
@@ -120,9 +120,11 @@ func (j *Judge) resultLost(v *waitgraph.Vertex) (Ruling, bool) {
 	}
 	main, was := v.Threads[0], then.Threads[0]
 	polls := main.Switches >= was.Switches+minPolls && (sleeps(main) || sleeps(was))
+	// It shares the result queue's lock, which it takes to tell its own results thread to stop.
+	queued := main.Wait.Call == procs.SharedFutex && !main.Wait.Timed && j.threadStill(v, main)
 	listens := slices.ContainsFunc(v.Threads[1:], func(t procs.Thread) bool { return readsPipes(t.Wait) && j.threadStill(v, t) })
 	workers := j.workers(j.Now)
-	if !polls || !listens || len(workers) != len(j.workers(j.before)) || slices.ContainsFunc(workers, j.maySend) {
+	if !polls && !queued || !listens || len(workers) != len(j.workers(j.before)) || slices.ContainsFunc(workers, j.maySend) {
 		return Ruling{}, false
 	}
 	ruling := j.describe(ResultLost, v, nil)
@@ -131,7 +133,7 @@ func (j *Judge) resultLost(v *waitgraph.Vertex) (Ruling, bool) {
 		ruling.Cause = fmt.Sprintf("%s waits for a result, and its workers wait on a shared lock that no live one holds", v.Title())
 		ruling.Evidence = []string{"waiting on a lock shared between processes: " + titles(workers)}
 	}
-	ruling.Evidence = append(ruling.Evidence, "its main thread keeps polling, and its results thread has received nothing")
+	ruling.Evidence = append(ruling.Evidence, "its main thread only waits, and its results thread has received nothing")
 	ruling.Remedy = "A worker died, or could not pickle its result; the run will not end by itself. Under forkguard that fails one task."
 	ruling.Culprits = append(pids(workers), v.PID)
 	return ruling, true

@@ -46,7 +46,7 @@ type Finding struct {
 	Stacks   string            `json:"stacks,omitempty"`
 	Plugin   string            `json:"plugin,omitempty"` // the file of the plugin at fault
 	Remedy   string            `json:"remedy,omitempty"` // whole sentences
-	Graph    waitgraph.Diagram `json:"graph"`
+	Graph    waitgraph.Diagram `json:"graph,omitzero"`
 	// Culprits are the processes whose end would let the run go on.
 	Culprits []int `json:"culprits,omitempty"`
 }
