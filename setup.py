@@ -82,7 +82,7 @@ setup(
     install_requires=["h2>=4.1,<5"],
     package_dir={"": "python_shim"},
     packages=find_namespace_packages("python_shim", exclude=["*.__pycache__", "*.egg-info", "forkguard.bin"]),
-    package_data={"": ["*.yml", "*.md", "py.typed"]},
+    package_data={"": ["*.json", "*.yml", "*.md", "py.typed"]},
     scripts=["cmd/launcher/main.go"],
     cmdclass={"build_py": BuildPackage, "build_scripts": BuildLauncher, "bdist_wheel": PlatformWheel},
 )

@@ -5,7 +5,7 @@ import os
 import time
 from pathlib import Path
 
-from bench import commands, memory, playbooks, supervision
+from bench import commands, hangs, memory, playbooks, supervision
 from bench.pairs import Comparison
 from harness.environments import NEWEST, PYTHONS
 
@@ -26,6 +26,8 @@ WORKLOADS = {
     "memory": memory.at_fifty_forks,
     "memory-long": memory.over_a_long_run,
     "kill": supervision.kill_latency,
+    "hang": hangs.hang_latency,
+    "diagnose": hangs.diagnose_unguarded,
     "idle": supervision.idle_workers,
     "commands": commands.commands,
 }
