@@ -19,8 +19,7 @@ type Inspector struct {
 	dir string
 
 	mu         sync.Mutex // guards the rest
-	table      *procs.Table
-	tableRead  time.Time
+	table      procs.Table
 	watches    map[watchKey]*watch
 	controller controllerWatch
 }
@@ -149,11 +148,9 @@ func (in *Inspector) fetchStacks(watches []*watch) {
 
 // freshTable returns nil if processes cannot be listed, as when descriptors have run out.
 func (in *Inspector) freshTable() *procs.Table {
-	if in.table == nil || time.Since(in.tableRead) > tableLife {
-		in.table, in.tableRead = &procs.Table{}, time.Now()
-	}
+	in.table.Expire(tableLife)
 	if in.table.Refresh() != nil {
 		return nil
 	}
-	return in.table
+	return &in.table
 }

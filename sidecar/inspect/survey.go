@@ -94,7 +94,7 @@ func (s *survey) narrow(watches []*watch) []*watch {
 		worker := graph.Vertices[w.PID]
 		if worker == nil || w.process.PID != 0 && w.process != worker.ID {
 			w.ruling, w.action, w.leak = verdict.Gone(w.PID), None, nil
-			w.rest(nil)
+			w.rest(nil, nil)
 			return true
 		}
 		w.process = worker.ID
@@ -103,7 +103,7 @@ func (s *survey) narrow(watches []*watch) []*watch {
 			return false
 		}
 		w.action, w.stuckIn, w.holders = None, nil, nil
-		w.rest(s.signsOfLife(w.PID))
+		w.rest(s.signsOfLife(w.PID), procs.HaveNotRun(s.Tree(w.PID)...))
 		return true
 	})
 }
@@ -142,11 +142,13 @@ func (s *survey) rule(w *watch, judge *verdict.Judge) {
 		}
 	}
 	if witnesses := s.signsOfLife(w.PID); len(witnesses) > 0 {
-		w.rest(witnesses)
+		w.rest(witnesses, procs.HaveNotRun(s.Tree(w.PID)...))
 	} else {
-		w.rest(signsOfChange(v))
+		w.rest(signsOfChange(v), nil)
 	}
-	w.lookWithin(s.alarms[w.PID])
+	if len(w.holders) > 0 || v.AlarmPending {
+		w.lookWithin(s.alarms[w.PID])
+	}
 	if ruling.Stuck {
 		w.stuckIn = &s.Snapshot
 		w.lookWithin(0)

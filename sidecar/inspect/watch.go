@@ -28,6 +28,8 @@ type watch struct {
 	// The task gets a full look at next, or as soon as a witness fails.
 	next      time.Duration
 	witnesses []procs.Witness
+	untouched procs.Witness
+	noticed   bool            // a notice was due at the last look
 	holders   []int           // outside processes that it waited on at the last look
 	stuckIn   *procs.Snapshot // the last look, if that showed no way on
 	leak      *leakClock
@@ -48,12 +50,15 @@ func (w *watch) update(task Task) {
 	if task.Answered && w.answered == 0 {
 		// A worker that has answered is as a rule idle or gone a moment later.
 		w.answered, w.next = task.Age, task.Age+firstLook
-		w.witnesses, w.stuckIn, w.leak, w.action = nil, nil, nil, None
+		w.witnesses, w.untouched, w.stuckIn, w.leak, w.action = nil, nil, nil, nil, None
 	}
 	w.Task = task
 }
 
 func (w *watch) due() bool {
+	if w.Age >= w.next && w.untouched != nil && w.noticeDue() == w.noticed && w.untouched() {
+		w.putOff()
+	}
 	return w.Age >= w.next || slices.ContainsFunc(w.witnesses, func(holds procs.Witness) bool { return !holds() })
 }
 
@@ -61,15 +66,21 @@ func (w *watch) noticeAt() time.Duration { return w.answered + w.NoticeAfter }
 
 func (w *watch) noticeDue() bool { return w.NoticeAfter > 0 && w.Age >= w.noticeAt() }
 
-// rest puts off the next full look for as long again as the task has run.
-func (w *watch) rest(witnesses []procs.Witness) {
-	w.witnesses, w.next = witnesses, w.Age+min(max(w.Age, Interval), longestPause)
+// rest ends a full look. If untouched is not nil, no other is needed for as long as that holds.
+func (w *watch) rest(witnesses []procs.Witness, untouched procs.Witness) {
+	w.witnesses, w.untouched, w.noticed = witnesses, untouched, w.noticeDue()
+	w.putOff()
+}
+
+// putOff waits for as long again as the task has run.
+func (w *watch) putOff() {
+	w.next = w.Age + min(max(w.Age, Interval), longestPause)
 	if w.NoticeAfter > 0 && !w.noticeDue() {
 		w.next = min(w.next, w.noticeAt())
 	}
 }
 
-func (w *watch) lookWithin(pause time.Duration) { w.next = min(w.next, w.Age+pause) }
+func (w *watch) lookWithin(pause time.Duration) { w.next, w.untouched = min(w.next, w.Age+pause), nil }
 
 // decide takes a new ruling, and sets the action.
 func (w *watch) decide(ruling verdict.Ruling) {

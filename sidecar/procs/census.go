@@ -3,13 +3,17 @@ package procs
 import (
 	"errors"
 	"slices"
+	"time"
 )
+
+// censusAge is too short for a pid to have been used again, which could hide a holder.
+const censusAge = time.Second
 
 // takeCensus lists every process's descriptors. A holder can fork and exit behind the scan's
 // back, so it goes on to the processes that have appeared meanwhile.
 func (c *Collector) takeCensus(controller ID) {
 	c.census = map[string][]int{}
-	c.table.entries = nil // a pid that was used again must not hide a holder
+	c.table.Expire(censusAge)
 	counted := map[int]bool{}
 	for range 4 {
 		if err := c.table.Refresh(); err != nil {

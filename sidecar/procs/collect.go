@@ -29,11 +29,12 @@ func (c *Collector) Add(pid int) *Process {
 	if known := c.Processes[pid]; known != nil {
 		return known
 	}
+	ran := runTime(pid)
 	status, err := Read(pid)
 	if err != nil {
 		return nil
 	}
-	process := &Process{Status: status}
+	process := &Process{Status: status, ran: ran}
 	for _, child := range c.table.Children(pid) {
 		process.Children = append(process.Children, child.PID)
 	}

@@ -22,7 +22,8 @@ type Process struct {
 	// Holds are its descriptors that some thread of the snapshot waits on the other end of.
 	Holds []File `json:"holds,omitempty"`
 	// Searched says that the whole machine was searched for the holders of what it waits on.
-	Searched bool `json:"searched,omitempty"`
+	Searched bool  `json:"searched,omitempty"`
+	ran      int64 // its runTime before the rest was read
 }
 
 // Thread is one kernel thread.

@@ -135,6 +135,17 @@ func number(text string, base int) uint64 {
 	return n
 }
 
+// runTime is the process's CPU clock, which anybody may read in one call. It counts
+// nanoseconds, so it moves whenever a thread has run. It is 0 for a process that is gone.
+func runTime(pid int) int64 {
+	const scheduled = 2 // CPUCLOCK_SCHED, as in clock_getcpuclockid(3)
+	var clock unix.Timespec
+	if unix.ClockGettime(int32(^pid<<3|scheduled), &clock) != nil {
+		return 0
+	}
+	return clock.Nano()
+}
+
 func path(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // readFile takes half the system calls of os.ReadFile, which offers each file to the poller.
@@ -151,9 +162,8 @@ func readFile(pid int, name string) (string, error) {
 		if err != nil {
 			return "", orGone(err)
 		}
-		if n == 0 {
+		if text.Write(chunk[:n]); n < len(chunk) {
 			return text.String(), nil
 		}
-		text.Write(chunk[:n])
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 )
 
 // Entry is a process's place in the family tree.
@@ -21,7 +22,8 @@ type Entry struct {
 type Table struct {
 	entries  map[int]Entry
 	children map[int][]int
-	partial  bool // some process could not be read
+	read     time.Time // when its oldest entry was
+	partial  bool      // some process could not be read
 }
 
 // ReadTable reads every process, at some tens of microseconds each.
@@ -30,12 +32,22 @@ func ReadTable() (*Table, error) {
 	return table, table.Refresh()
 }
 
+// Expire makes the next Refresh read every process anew, if any was read longer ago than age.
+func (t *Table) Expire(age time.Duration) {
+	if time.Since(t.read) > age {
+		t.entries = nil
+	}
+}
+
 // Refresh drops the processes that have ended and reads those that are new or have lost
 // their parent. It cannot notice a pid that was used again since the last call.
 func (t *Table) Refresh() error {
 	pids, err := listPIDs()
 	if err != nil {
 		return err
+	}
+	if t.entries == nil {
+		t.read = time.Now()
 	}
 	listed := make(map[int]bool, len(pids))
 	for _, pid := range pids {
