@@ -120,7 +120,7 @@ def test_a_created_file_is_removed_again(project):
     ("name", "text", "reason"),
     [
         ("ansible.cfg", "[defaults]\nforks = 1\nforks = 2\n", 'line 3 repeats the key "forks"'),
-        ("ansible.cfg", "[defaults]\nforks = many\n", "many"),
+        ("ansible.cfg", "[defaults]\rforks = 1\r", "bare CR"),
         ("ansible.conf", "[defaults]\n", "extension"),
         ("ansible.cfg", "[DEFAULT]\nforks = 50\n", "would also change Ansible's DEFAULT_FORKS"),
     ],
@@ -129,7 +129,14 @@ def test_a_file_that_cannot_be_edited_safely_is_left_with_the_reason(project, na
     config = project.write(name, text)
     refused = project.forkguard("enable", "--config", config)
     assert refused.rc == 2 and f"{config} is untouched" in refused.stderr and reason in refused.stderr
-    assert "Traceback" not in refused.stderr and config.read_text() == text
+    assert "Traceback" not in refused.stderr and config.read_bytes() == text.encode()
+
+
+@pytest.mark.thorough
+def test_ansibles_own_reason_is_passed_on(project):
+    project.write("ansible.cfg", "[defaults]\nforks = 9 # no comment to Ansible\n")
+    refused = project.forkguard("enable")
+    assert refused.rc == 2 and "this Ansible rejects it" in refused.stderr and "9 # no comment" in refused.stderr
 
 
 @pytest.mark.once

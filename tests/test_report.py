@@ -116,8 +116,8 @@ def in_chromium(project, script, *arguments):
     assert project.forkguard("report", *arguments, "--html", "page.html").rc == 0
     page = project.dir / "page.html"
     probe = """<script>
-        const at = (kind, x, y) => canvas.dispatchEvent(new PointerEvent(kind, {
-            pointerId: 1, clientX: canvas.getBoundingClientRect().x + x, clientY: canvas.getBoundingClientRect().y + y}));
+        const at = (kind, x, y, box = canvas.getBoundingClientRect()) =>
+            canvas.dispatchEvent(new PointerEvent(kind, {pointerId: 1, clientX: box.x + x, clientY: box.y + y}));
         const colourAt = (x, y) => [...pen.getImageData(x, y, 1, 1).data].slice(0, 3);
         document.body.dataset.seen = JSON.stringify((() => { SCRIPT })());
     </script>"""
@@ -176,7 +176,8 @@ def test_the_page_of_100000_tasks_is_small_and_can_be_searched_and_zoomed(projec
         at("pointerdown", xOf(40000), y);
         at("pointerup", xOf(50000), y);
         at("pointermove", xOf(42500), y);
-        return {tip: tip.textContent, span: Math.round((to - from) / 1000), elements: document.querySelectorAll("*").length};
+        const elements = document.querySelectorAll("*").length;
+        return {tip: tip.textContent, span: Math.round((to - from) / 1000), elements};
         """,
         record,
     )

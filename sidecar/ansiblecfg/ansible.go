@@ -145,7 +145,7 @@ func (a *Ansible) run(ctx context.Context, env []string, tool string, args ...st
 }
 
 // gist is the part of Ansible's output that says what went wrong: from its
-// error line to any traceback, or else a bare traceback's last line.
+// error line to any traceback, or else, if that says nothing, the traceback's last line.
 func gist(output string) string {
 	output = strings.TrimSpace(output)
 	lines := strings.Split(output, "\n")
@@ -157,7 +157,10 @@ func gist(output string) string {
 		return lines[len(lines)-1]
 	}
 	message, _, _ := strings.Cut(strings.Join(lines[first:], "\n"), "Traceback (most recent call last)")
-	return strings.Join(strings.Fields(message), " ")
+	if message = strings.Join(strings.Fields(message), " "); strings.HasSuffix(message, ":") {
+		return lines[len(lines)-1]
+	}
+	return message
 }
 
 // settings returns Ansible's reading of a file, each value as Python prints it.

@@ -26,7 +26,7 @@ func Enable(ctx context.Context, config, sitePackages string) (*Change, *Ansible
 		change.after = fileMark + "\n"
 	}
 	change.Warnings = where.warnings(change.Path)
-	if _, err := parse(change.before); err != nil {
+	if err := editable(change.before); err != nil {
 		return nil, nil, fmt.Errorf("%s is untouched: %w", change.Path, err)
 	}
 	ansible, err := findAnsible(ctx)
@@ -37,6 +37,14 @@ func Enable(ctx context.Context, config, sitePackages string) (*Change, *Ansible
 		return nil, nil, fmt.Errorf("%s is untouched: %w", change.Path, err)
 	}
 	return change, ansible, nil
+}
+
+func editable(text string) error {
+	if line := strings.TrimSpace(text); strings.Contains(line, "\r") && !strings.Contains(line, "\n") {
+		return errors.New("its lines end in a bare CR, so Ansible takes it for one line and reads no setting; save it with LF")
+	}
+	_, err := parse(text)
+	return err
 }
 
 func (a *Ansible) plan(ctx context.Context, change *Change, sitePackages string) error {
