@@ -80,3 +80,16 @@ func TestWorkerHeardOfAfterItsEndIsNoFailure(t *testing.T) {
 		t.Error(said)
 	}
 }
+
+func TestWorkerThatIsDoneBeforeItsForkIsToldIsNoFailure(t *testing.T) {
+	t.Parallel()
+	r := begin(t, "late", 1)
+	worker := r.join()
+	r.send(queued(1, ""), started(1, worker), answered(1), released(1, false))
+	r.must(syscall.Kill(worker, syscall.SIGKILL))
+	r.join()
+	time.Sleep(time.Second) // only waiting can show an absence
+	if said := r.stderr(); said != "" {
+		t.Error(said)
+	}
+}

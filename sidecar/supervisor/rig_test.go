@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-// playTemplate lists its workers in a file. Its manner is "sound", "stillborn",
+// playTemplate lists its workers in a file. Its manner is "sound", "late", "stillborn",
 // "broken", "killed" or the number of workers after which it refuses.
 func playTemplate(list, manner string) {
 	if manner == "broken" {
@@ -70,8 +70,12 @@ func playTemplate(list, manner string) {
 			_, _ = fmt.Fprintln(socket, "failed", int(syscall.EAGAIN))
 			continue
 		}
-		_, _ = fmt.Fprintln(socket, "forked", worker.Process.Pid)
 		_, _ = fmt.Fprintln(file, worker.Process.Pid)
+		if manner == "late" {
+			manner = "sound"
+			time.Sleep(2 * time.Second)
+		}
+		_, _ = fmt.Fprintln(socket, "forked", worker.Process.Pid)
 		go func() {
 			_ = worker.Wait()
 			_, _ = fmt.Fprintln(socket, "exited", worker.Process.Pid, worker.ProcessState.Sys())

@@ -17,6 +17,8 @@ const (
 	busyStopGrace     = 10 * time.Second
 	templateStopGrace = 2 * time.Second
 	templateSilence   = time.Minute
+	// A worker that cannot reach the controller must not hold its place in the pool for ever.
+	joinLimit = time.Minute
 	// Ctrl-Z and fg reach a group's processes one by one.
 	idleStopGrace = 500 * time.Millisecond
 )
@@ -94,7 +96,7 @@ func (s *Supervisor) sweep(now time.Duration) {
 			continue
 		}
 		switch stoppedFor := w.stop.observe(w.process, now); {
-		case w.task == nil && stoppedFor >= idleStopGrace:
+		case w.task == nil && stoppedFor >= idleStopGrace, w.phase == starting && now-w.since >= joinLimit:
 			_ = w.process.Signal(syscall.SIGKILL)
 		case w.task != nil && stoppedFor >= busyStopGrace:
 			s.condemn(w.task, &sentence{Verdict: failure.Stopped(w.pid, stoppedFor)})

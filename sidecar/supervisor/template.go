@@ -31,6 +31,9 @@ func (s templateNews) Reaped(pid int, status syscall.WaitStatus) {
 			w.status = &status
 			s.exited(w)
 			s.settle(w)
+			if w.phase == leaving && w.task == nil {
+				s.forget(w)
+			}
 		}
 	})
 }

@@ -35,7 +35,7 @@ type worker struct {
 	process  *lifetime.Process // nil until held, and if it was gone by then
 	adopted  bool              // an earlier template forked it; set with process, and never changed
 	phase    phase
-	since    time.Duration // when it became idle
+	since    time.Duration // when it was forked, and then became idle
 	task     *task
 	retiring bool
 	stop     stopwatch
@@ -51,7 +51,7 @@ func (s *Supervisor) newWorker(pid int, watched bool) *worker {
 	if earlier := s.workers[pid]; earlier != nil {
 		s.letGo(earlier) // the pid has come round again, and its notes are the newcomer's
 	}
-	w := &worker{pid: pid, watched: watched}
+	w := &worker{pid: pid, watched: watched, since: s.now()}
 	s.workers[pid] = w
 	return w
 }
@@ -113,12 +113,16 @@ func (s *Supervisor) exited(w *worker) {
 	}
 	w.gone, w.goneAt = true, s.now()
 	// One that was gone before we could see its parent may be the template's too.
-	mayBeSpawned := w.spawned || w.process == nil && !w.watched && s.pool.ordered > 0
-	if mayBeSpawned && w.status == nil && !s.templateLost {
+	w.spawned = w.spawned || w.process == nil && !w.watched && s.pool.ordered > 0
+	if s.owesStatus(w) {
 		s.after(statusPatience, func() { s.settle(w) })
 		return
 	}
 	s.settle(w)
+}
+
+func (s *Supervisor) owesStatus(w *worker) bool {
+	return w.spawned && w.status == nil && !s.templateLost
 }
 
 func (s *Supervisor) settle(w *worker) {
@@ -153,8 +157,11 @@ func (s *Supervisor) dismiss(w *worker) {
 	}
 }
 
+// forget waits for the template's last word on a worker, or a late `forked` would
+// pass for a new one that never joined.
 func (s *Supervisor) forget(w *worker) {
-	if s.workers[w.pid] == w {
+	w.phase = leaving
+	if s.workers[w.pid] == w && !s.owesStatus(w) {
 		s.letGo(w)
 		_ = os.Remove(notes.Path(s.dir, w.pid))
 	}

@@ -33,9 +33,10 @@ def chaos(ansible, options):
 
 
 def healthy(ansible, options):
-    done, sizes, problems = soak(ansible, options.soak, options.mode)
-    quarters = ", ".join(f"{sizes[(len(sizes) - 1) * quarter // 4] / 2**20:.0f}" for quarter in range(1, 5))
-    print(*problems, f"{done} healthy tasks; the sidecar's resident MB by quarter: {quarters}", sep="\n")
+    done, samples, problems = soak(ansible, options.soak, options.mode)
+    quarters = ", ".join(f"{samples[(len(samples) - 1) * quarter // 4][0] / 2**20:.0f}" for quarter in range(1, 5))
+    print(*problems, f"{done} healthy tasks", sep="\n")
+    print(f"the sidecar used {samples[-1][1]:.1f} s of CPU; its resident MB by quarter: {quarters}")
     return problems
 
 

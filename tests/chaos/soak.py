@@ -22,7 +22,7 @@ TASKS_A_HOST = 100  # in each play, of which one is a module
 
 
 def soak(ansible, tasks, mode):
-    """Return the number of tasks run, the sidecar's resident sizes over the run, and the problems."""
+    """Return the number of tasks run, the sidecar's resident bytes and CPU seconds over the run, and the problems."""
     plays = max(tasks // (HOSTS * TASKS_A_HOST), 1)
     project = Project(ansible)
     project.hosts(f"h[1:{HOSTS}]")
@@ -31,11 +31,11 @@ def soak(ansible, tasks, mode):
     load = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())]
     try:
         run = project.start("--forks", 20, mode=mode, env={"ANSIBLE_DISPLAY_OK_HOSTS": "0"})
-        sidecar, sizes = run.sidecar(), []
+        sidecar, samples = run.sidecar(), []
         while run.rc is None:
             time.sleep(1)
             with contextlib.suppress(psutil.NoSuchProcess):
-                sizes.append(sidecar.memory_info().rss)
+                samples.append((sidecar.memory_info().rss, sum(sidecar.cpu_times()[:2])))
         done = sum(counts["ok"] + counts["skipped"] for counts in run.recap.values())
         problems = [line for line in run.output.splitlines() if line.startswith(("fatal:", "forkguard:"))]
         problems += [
@@ -48,4 +48,4 @@ def soak(ansible, tasks, mode):
             process.kill()
             process.wait()
         left = project.close()
-    return done, [size for size in sizes if size], problems + [f"left behind: {what}" for what in left]
+    return done, [sample for sample in samples if sample[0]], problems + [f"left behind: {what}" for what in left]
