@@ -31,9 +31,9 @@ def main() -> None:
         os.execve(sys.executable, [*interpreter, script, run_dir, controller], environment)
 
     runpy.run_path(os.path.join(os.path.dirname(script), "bootstrap.py"))
-    # The first import that Ansible's own commands make: it switches shared code to controller behaviour.
-    if os.path.isdir(os.path.join(__import__("ansible").__path__[0], "_internal")):
-        __import__("ansible._internal")
+    from forkguard.worker import quick_import
+
+    quick_import.prepare(run_dir)
     from forkguard.worker.template import Template
 
     try:

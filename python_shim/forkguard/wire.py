@@ -35,6 +35,11 @@ def listener_path(run_dir: str) -> str:
     return os.path.join(run_dir, "workers")
 
 
+def definitions_path(run_dir: str) -> str:
+    """The definitions of Ansible's options, already parsed."""
+    return os.path.join(run_dir, "definitions")
+
+
 def dumps(value: Any) -> bytes:
     return pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
 

@@ -25,7 +25,6 @@ from .dispatcher import Dispatcher
 from .exiting import ExitWatch
 from .job import Job
 from .pump import Pump, kernel_thread_id
-from .source import Source
 from .supervision import Event, Supervision, event
 from .switchboard import Switchboard
 
@@ -33,6 +32,13 @@ from .switchboard import Switchboard
 _DESCRIPTORS_FOR_ANSIBLE = 16
 _SPARE_WORKERS = 8
 _FORK_PATIENCE_SECONDS = 1
+
+
+def _source() -> Any:
+    # Imported late: `watch` mode has no use for it, and no template's start to hide the import behind.
+    from .source import Source
+
+    return Source()
 
 
 class Guard:
@@ -51,7 +57,7 @@ class Guard:
         self._said: Set[str] = set()
         self._seen_tasks: Set[str] = set()
         self._capacity = 1
-        self._source = None if options.mode == "watch" else Source()
+        self._source = None if options.mode == "watch" else _source()
         self._notes = Notes(run_dir)
         self.dispatcher = Dispatcher(supervision, pump.lock)
         self.dispatcher.on_job_end = self._forget

@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-import secrets
+import random
 import select
 import shutil
 import socket
@@ -52,13 +52,15 @@ class Launcher:
         self._command: List[str] = [BINARY, "sidecar", "--dir", run_dir, "--controller", str(os.getpid())]
         self._environment = dict(os.environ, FORKGUARD_PLUGIN="supervise", PLUGIN_UNIX_SOCKET_DIR=run_dir)
         if with_template:
+            with contextlib.suppress(OSError), open(wire.definitions_path(run_dir), "wb") as definitions:
+                definitions.write(wire.dumps(constants.config._base_defs))
             interpreter = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
             self._command += ["--", *interpreter, os.path.join(_PACKAGE, "template.py"), run_dir, str(os.getpid())]
             self._environment.update(
                 FORKGUARD_TEMPLATE=json.dumps([interpreter, list(map(str, sys.path))]), ANSIBLE_LOCAL_TEMP=run_dir
             )
             # Forks all order a set alike, and so must the workers of a template and of its replacement.
-            self._environment.setdefault("PYTHONHASHSEED", str(1 + secrets.randbits(31)))
+            self._environment.setdefault("PYTHONHASHSEED", str(1 + random.SystemRandom().getrandbits(31)))
             if constants.CONFIG_FILE:
                 self._environment["ANSIBLE_CONFIG"] = str(constants.CONFIG_FILE)
 
