@@ -58,3 +58,19 @@ def test_real_collections(project):
     project.hosts("h1", "h2")
     project.playbook((HERE / "collections.yml").read_text())
     assert compare(project, "--diff")["status"] == 0
+
+
+def test_a_local_plugin_shadows_a_builtin_one(project):
+    project.hosts("h1")
+    project.write(
+        "action_plugins/debug.py",
+        """
+        from ansible.plugins.action import ActionBase
+
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                return {"msg": "the local one"}
+        """,
+    )
+    project.tasks("- ansible.builtin.debug:\n- debug:\n" * 3)
+    compare(project)
