@@ -18,7 +18,9 @@ once = pytest.mark.once
 
 @pytest.fixture
 def py_spy(project):
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", project.dir / "spy", "py-spy==0.4.4"], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--target", project.dir / "spy", "py-spy==0.4.4"], check=True
+    )
     project.env["PATH"] += f":{project.dir}/spy/bin"
 
 
@@ -150,7 +152,9 @@ def test_finding_the_run_and_failing_to(project):
     second = start(*stranger, "timeout", 300)
     assert look("--json", second.pid).json()["controller"] == second.controller().pid
     listing = refusal()
-    assert re.findall(r"(?m)^  (\d+) .* play\.yml,", listing) == sorted(map(str, [first.pid, second.controller().pid]), key=int)
+    assert re.findall(r"(?m)^  (\d+) .* play\.yml,", listing) == sorted(
+        map(str, [first.pid, second.controller().pid]), key=int
+    )
     assert "hunter2" not in listing
 
 

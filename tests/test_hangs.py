@@ -146,7 +146,9 @@ def await_notices(run, hosts):
 
 @contextlib.contextmanager
 def saturated(project):
-    spinners = [project.start("timeout", 90, "sh", "-c", "while :; do :; done", guard=None) for _ in range(os.cpu_count())]
+    spinners = [
+        project.start("timeout", 90, "sh", "-c", "while :; do :; done", guard=None) for _ in range(os.cpu_count())
+    ]
     yield
     for spinner in spinners:
         spinner.process.terminate()

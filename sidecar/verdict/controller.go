@@ -94,7 +94,6 @@ func (j *Judge) controllerDeadEnd(v *waitgraph.Vertex) (Ruling, bool) {
 	if len(threads) > 1 && len(j.workers(j.Now)) == 0 && !slices.ContainsFunc(threads, func(t procs.Thread) bool { return t.Wait.Call != procs.Futex }) {
 		return narrow.exitBlocked(controller, nil), true
 	}
-	controller.Leads = threads[:1]
 	ruling, found := narrow.deadEnd(controller)
 	if threads[0].Wait.Call == procs.Futex { // whether some other thread reads a pipe for good is beside the point
 		ruling.Certainty = Suspected

@@ -125,9 +125,8 @@ func (l *Leak) add(graph *waitgraph.Graph, worker, v *waitgraph.Vertex) bool {
 	}
 	links := v.Waits()
 	if vague(v) { // only some of these pipes are being read
-		all := slices.Clone(links)
-		links = slices.DeleteFunc(links, func(link waitgraph.Link) bool {
-			return slices.ContainsFunc(all, func(o waitgraph.Link) bool { return o.File.FD == link.File.FD && !orphaned(o) })
+		links = slices.DeleteFunc(slices.Clone(links), func(link waitgraph.Link) bool {
+			return slices.ContainsFunc(v.Waits(), func(o waitgraph.Link) bool { return o.File.FD == link.File.FD && !orphaned(o) })
 		})
 	}
 	unseen := len(v.Waits()) == 0 && v.Searched && len(graph.Snapshot.Hidden) > 0 && hasZombie(graph, v)

@@ -107,9 +107,13 @@ func (l Link) String() string {
 // shown returns the links worth a line, the most telling first. A process that waits for
 // no other one, or for none that can be seen, is most likely waiting for its children.
 func (v *Vertex) shown() []Link {
-	links := slices.DeleteFunc(v.Waits(), func(l Link) bool {
+	links := slices.DeleteFunc(slices.Clone(v.waits), func(l Link) bool {
 		return l.Minor || l.Via == Terminal && !v.Stuck || l.To.PID == v.PID && l.Via != Lock && !v.Stuck
 	})
+	// Whoever else holds it, a process that is stuck on its own descriptor would stay so.
+	if own := slices.IndexFunc(links, func(l Link) bool { return l.To.PID == v.PID }); own >= 0 && v.Stuck && len(links) > maxNodes {
+		return links[own : own+1]
+	}
 	if len(links) == 0 && v.Role != Controller && !v.Stuck {
 		links = slices.DeleteFunc(slices.Clone(v.Links), func(l Link) bool { return l.Via != SignalFromChild })
 	}
@@ -158,8 +162,14 @@ func (v *Vertex) Escape() ([]Link, *Vertex) {
 }
 
 func (v *Vertex) pathTo(goal *Vertex, linksOf func(*Vertex) []Link) []Link {
+	if goal == nil || goal.PID == v.PID {
+		return nil
+	}
 	reached := map[*Vertex]Link{}
 	walk([]*Vertex{v}, func(from *Vertex) []*Vertex {
+		if _, found := reached[goal]; found {
+			return nil
+		}
 		links := linksOf(from)
 		for _, link := range links {
 			if _, found := reached[link.To]; !found && link.To.PID != v.PID {

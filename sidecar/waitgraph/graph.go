@@ -73,8 +73,12 @@ type Vertex struct {
 	// Stuck says that neither it nor any vertex that could help it is free.
 	Stuck bool
 	// Doubts say what could end its wait unseen. Any doubt forbids a proof.
-	Doubts  []string
-	waiters []*Vertex
+	Doubts []string
+	waits  []Link
+
+	// The same links by their ends alone, since hundreds of workers can all be linked to each other.
+	index                    int
+	helpers, awaits, waiters []*Vertex
 }
 
 // Graph is who waits for whom in one snapshot.
@@ -95,7 +99,7 @@ func Build(snapshot *procs.Snapshot, members map[int]Member) *Graph {
 	var vertices []*Vertex
 	for _, pid := range snapshot.PIDs() {
 		if process := snapshot.Processes[pid]; process.State != procs.Zombie {
-			vertex := &Vertex{Process: process, Member: members[pid]}
+			vertex := &Vertex{Process: process, Member: members[pid], index: len(vertices)}
 			graph.Vertices[pid] = vertex
 			vertices = append(vertices, vertex)
 			for _, file := range process.Holds {
@@ -106,6 +110,8 @@ func Build(snapshot *procs.Snapshot, members map[int]Member) *Graph {
 	var free []*Vertex
 	for _, vertex := range vertices {
 		graph.link(vertex, members)
+		vertex.helpers = targets(vertex.Links)
+		vertex.lead(vertex.Leads)
 		for _, link := range vertex.Links {
 			link.To.waiters = append(link.To.waiters, vertex)
 		}
@@ -122,17 +128,21 @@ func Build(snapshot *procs.Snapshot, members map[int]Member) *Graph {
 
 // walk returns start and all that next leads to from there, nearest first.
 func walk(start []*Vertex, next func(*Vertex) []*Vertex) []*Vertex {
-	found, seen := slices.Clone(start), map[*Vertex]bool{}
-	for _, vertex := range start {
-		seen[vertex] = true
-	}
-	for i := 0; i < len(found); i++ {
-		for _, vertex := range next(found[i]) {
-			if !seen[vertex] {
-				seen[vertex] = true
-				found = append(found, vertex)
+	var found []*Vertex
+	var seen []bool
+	visit := func(vertices []*Vertex) {
+		for _, vertex := range vertices {
+			if vertex.index >= len(seen) {
+				seen = append(seen, make([]bool, vertex.index+1-len(seen))...)
+			}
+			if !seen[vertex.index] {
+				seen[vertex.index], found = true, append(found, vertex)
 			}
 		}
+	}
+	visit(start)
+	for i := 0; i < len(found); i++ {
+		visit(next(found[i]))
 	}
 	return found
 }
@@ -147,7 +157,7 @@ func targets(links []Link) []*Vertex {
 
 // Helpers returns v and every vertex that could end its wait, however indirectly, nearest first.
 func (v *Vertex) Helpers() []*Vertex {
-	return walk([]*Vertex{v}, func(v *Vertex) []*Vertex { return targets(v.Links) })
+	return walk([]*Vertex{v}, func(v *Vertex) []*Vertex { return v.helpers })
 }
 
 // Dependants returns v and every vertex whose wait it could end.
@@ -157,18 +167,17 @@ func (v *Vertex) Dependants() []*Vertex {
 
 // Awaited returns v and every vertex that its leads wait for, however indirectly, nearest first.
 func (v *Vertex) Awaited() []*Vertex {
-	return walk([]*Vertex{v}, func(v *Vertex) []*Vertex { return targets(v.Waits()) })
+	return walk([]*Vertex{v}, func(v *Vertex) []*Vertex { return v.awaits })
 }
 
-// Waits returns the links of its leads.
-func (v *Vertex) Waits() []Link {
-	var links []Link
-	for _, link := range v.Links {
-		if slices.ContainsFunc(v.Leads, func(t procs.Thread) bool { return t.TID == link.TID }) {
-			links = append(links, link)
-		}
-	}
-	return links
+// Waits returns the links of its leads, which the caller must not change.
+func (v *Vertex) Waits() []Link { return v.waits }
+
+func (v *Vertex) lead(threads []procs.Thread) {
+	v.Leads, v.waits = threads, slices.DeleteFunc(slices.Clone(v.Links), func(link Link) bool {
+		return !slices.ContainsFunc(threads, func(t procs.Thread) bool { return t.TID == link.TID })
+	})
+	v.awaits = targets(v.waits)
 }
 
 // Counted returns its threads, less those set aside.
@@ -179,7 +188,7 @@ func (v *Vertex) Counted() []procs.Thread {
 // Through returns v as it looks when thread is the one that matters.
 func (v *Vertex) Through(thread procs.Thread) *Vertex {
 	view := *v
-	view.Leads = []procs.Thread{thread}
+	view.lead([]procs.Thread{thread})
 	return &view
 }
 
@@ -188,7 +197,7 @@ func (g *Graph) Outward(v *Vertex) []Link {
 	var links []Link
 	for _, process := range g.Snapshot.Tree(v.PID) {
 		if from := g.Vertices[process.PID]; from != nil {
-			links = append(links, slices.DeleteFunc(from.Waits(), func(l Link) bool { return g.Below(l.To, v) })...)
+			links = append(links, slices.DeleteFunc(slices.Clone(from.waits), func(l Link) bool { return g.Below(l.To, v) })...)
 		}
 	}
 	return links

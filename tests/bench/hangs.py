@@ -69,4 +69,5 @@ def diagnose_unguarded(options):
         crowd(project)
         looks = [timed(project, BINARY, "diagnose", "--json", "--no-stacks", run.pid, guard=None) for _ in range(5)]
         assert all(look.json()["workers"] == WORKERS for _, look in looks)
-    return f"{spread([seconds for seconds, _ in looks])} s, target 1 s, with {WORKERS} workers and {BYSTANDERS} other processes"
+    times = spread([seconds for seconds, _ in looks])
+    return f"{times} s, target 1 s, with {WORKERS} workers and {BYSTANDERS} other processes"
