@@ -28,7 +28,7 @@ func TestTheEndOfARunLeavesNothing(t *testing.T) {
 			func(r *rig) { r.hangUp(); r.must(r.controller.Process.Kill()) },
 		} {
 			r := begin(t, "sound", 5, env)
-			worker := r.work(1, "")
+			worker := r.work("")
 			unheardOf := r.spawn("sleep", "60").Process.Pid
 			pids := []int{worker, r.parent(worker), r.command(worker), unheardOf, r.command(unheardOf)}
 			end(r)
@@ -43,7 +43,7 @@ func TestTheEndOfARunLeavesNothing(t *testing.T) {
 func TestAReplacedSidecarLeavesTheWorkers(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "sound", 5)
-	worker := r.work(1, "")
+	worker := r.work("")
 	r.hangUp()
 	r.awaitExit()
 	if _, err := os.Stat(r.dir); err != nil || !alive(worker) {
@@ -55,7 +55,7 @@ func TestAReplacedSidecarLeavesTheWorkers(t *testing.T) {
 func TestCancelledTaskIsEnded(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "sound", 5)
-	worker := r.work(1, "")
+	worker := r.work("")
 	command := r.command(worker)
 	r.send(released(1, false))
 	r.await("both to end", func() bool { return !alive(worker) && !alive(command) })
@@ -65,7 +65,7 @@ func TestTemplateLost(t *testing.T) {
 	t.Parallel()
 	for signal, reason := range map[syscall.Signal]string{syscall.SIGKILL: "killed by SIGKILL", syscall.SIGSTOP: "stopped"} {
 		r := begin(t, "sound", 5)
-		worker := r.work(1, "")
+		worker := r.work("")
 		template := r.parent(worker)
 		r.must(syscall.Kill(template, signal))
 		if lost := next(r, (*plugin.Order).GetTemplateLost); !strings.Contains(lost.GetReason(), reason) || !alive(worker) {

@@ -33,7 +33,7 @@ func TestWaitingTasksReachForksAndTheWorkersRetireLater(t *testing.T) {
 func TestUsedUpWorkersGetSpares(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "sound", 1)
-	r.work(1, "")
+	r.work("")
 	r.send(answered(1), released(1, false))
 	r.join()
 }
@@ -41,7 +41,7 @@ func TestUsedUpWorkersGetSpares(t *testing.T) {
 func TestRefusedForksLeaveFewerWorkersAndOneWarning(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "1", 5)
-	r.work(1, "")
+	r.work("")
 	r.send(queued(2, ""), queued(3, ""))
 	r.await("the warning", func() bool { return strings.Contains(r.stderr(), "forkguard: spawn-failed: ") })
 	r.quietFor(2 * time.Second)

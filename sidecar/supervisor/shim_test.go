@@ -62,11 +62,11 @@ func (r *rig) join() int {
 	return pid
 }
 
-// work starts a task on the next worker, and returns once the sidecar knows.
-func (r *rig) work(task int, more string) int {
+// work starts task 1 on the next worker, and returns once the sidecar knows.
+func (r *rig) work(more string) int {
 	r.Helper()
-	r.send(queued(task, more))
-	return r.startOn(task, r.join())
+	r.send(queued(1, more))
+	return r.startOn(1, r.join())
 }
 
 func (r *rig) startOn(task, pid int) int {

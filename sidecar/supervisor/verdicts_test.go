@@ -18,7 +18,7 @@ const watched = `, "watched": true`
 func TestKilledWorkerCostsItsTaskAndCommand(t *testing.T) {
 	bothWays(t, func(t *testing.T, env string) {
 		r := begin(t, "sound", 5, env)
-		worker := r.work(1, `, "out_of_reach": true`)
+		worker := r.work(`, "out_of_reach": true`)
 		command := r.command(worker)
 		r.must(syscall.Kill(worker, syscall.SIGKILL))
 		if got := next(r, (*plugin.Order).GetExited).GetPid(); int(got) != worker {
@@ -35,7 +35,7 @@ func TestKilledWorkerCostsItsTaskAndCommand(t *testing.T) {
 func TestAbandonedJustBeforeTheExit(t *testing.T) {
 	bothWays(t, func(t *testing.T, env string) {
 		r := begin(t, "sound", 5, env)
-		worker := r.work(1, "")
+		worker := r.work("")
 		r.note(worker, "Fatal Python error: Aborted\n\nCurrent thread 0x1 (most recent call first):\n  File \"x.py\", line 3 in run\n")
 		r.send(abandoned(1, "EXITED", ""))
 		r.must(syscall.Kill(worker, syscall.SIGTERM))
@@ -48,7 +48,7 @@ func TestAbandonedJustBeforeTheExit(t *testing.T) {
 func TestWorkerThatOutlivesItsSocketIsEnded(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "sound", 5)
-	worker := r.work(1, "")
+	worker := r.work("")
 	r.send(abandoned(1, "EXITED", ""))
 	if v := r.verdictSays("dropped its connection"); alive(worker) || v.GetSignal() != "" {
 		t.Errorf("alive: %t; %v", alive(worker), v)
@@ -104,7 +104,7 @@ func TestStoppedWorkers(t *testing.T) {
 	r.await("the idle worker's end", func() bool { return !alive(idle) })
 	r.send(fmt.Sprintf(`"left": {"pid": %d}`, idle))
 
-	worker := r.work(1, "")
+	worker := r.work("")
 	stoppedAt := time.Now()
 	r.must(syscall.Kill(worker, syscall.SIGSTOP))
 	next(r, (*plugin.Order).GetCondemn)
@@ -121,7 +121,7 @@ func TestDeadlineLeavesOutCtrlZ(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "sound", 5)
 	r.must(r.controller.Process.Signal(syscall.SIGSTOP))
-	r.work(1, `, "limits": {"deadline": 1.5}`)
+	r.work(`, "limits": {"deadline": 1.5}`)
 	r.quietFor(3 * time.Second)
 	continuedAt := time.Now()
 	r.must(r.controller.Process.Signal(syscall.SIGCONT))
@@ -144,7 +144,7 @@ func TestFail(t *testing.T) {
 		}()
 		return code
 	}
-	worker := r.work(1, "")
+	worker := r.work("")
 	for _, request := range []*plugin.FailRequest{{Host: "h9"}, {Host: "h1", Task: 7}} {
 		if code := <-fail(request); code != codes.NotFound {
 			t.Error(request, code)
@@ -171,7 +171,7 @@ func TestFail(t *testing.T) {
 func TestLostResultAndFailedFork(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "sound", 5)
-	r.work(1, "")
+	r.work("")
 	r.send(abandoned(1, "RESULT_LOST", `, "exception_type": "Odd\u001bError"`))
 	r.verdictSays("result-lost: ", `Odd\x1bError`)
 	r.send(queued(2, watched), abandoned(2, "FORK_FAILED", fmt.Sprintf(`, "errno": %d`, syscall.EMFILE)))

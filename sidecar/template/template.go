@@ -53,17 +53,17 @@ func Start(command, env []string) (*Template, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer null.Close() //nolint:errcheck // the child has its own copy
+	defer null.Close()
 	socket, childSocket, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	defer childSocket.Close() //nolint:errcheck // likewise
+	defer childSocket.Close()
 	stderr, childStderr, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	defer childStderr.Close() //nolint:errcheck // likewise
+	defer childStderr.Close()
 
 	// Not os/exec, whose Wait would hold a thread for the whole run.
 	files := []uintptr{null.Fd(), null.Fd(), childStderr.Fd(), childSocket.Fd()}
