@@ -6,7 +6,7 @@ import pickle
 import resource
 import signal
 import sys
-from typing import Any, Callable, Dict, List, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from ansible import constants, context
 from ansible.plugins.loader import get_all_plugin_loaders
@@ -115,18 +115,26 @@ def _set_plugin_paths(paths: List[Any]) -> None:
         if (loader._extra_dirs, loader.config) != (extra, configured):
             loader._extra_dirs, loader.config = extra, configured
             loader._clear_caches()
-            _forget_shadowed(loader)
             templates.forget()
 
 
-def _forget_shadowed(loader: Any) -> None:
-    """Ansible would take a built-in plugin that an earlier task loaded for a role's own of the same name."""
-    for folder in filter(os.path.isdir, loader._extra_dirs):
-        for file in os.listdir(folder):
-            name = "%s.%s" % (loader.package, os.path.splitext(file)[0])
-            if file.endswith(".py") and origin.of_file(origin.file_of(sys.modules.get(name))) == origin.CORE:
-                if not origin.of_file(os.path.join(folder, file)) == origin.CORE:
-                    del sys.modules[name]
+# The file behind each plugin module in the controller. Ansible takes the first module of a name for any later one.
+PLUGIN_FILES: Dict[str, Optional[str]] = {}
+
+
+class _PluginFiles:
+    def __init__(self) -> None:
+        self._module_count = 0
+        self._files: Dict[str, Optional[str]] = {}
+
+    def __call__(self) -> Dict[str, Optional[str]]:
+        if len(sys.modules) != self._module_count:
+            modules = sys.modules.copy()
+            self._module_count = len(modules)
+            self._files = {
+                name: origin.file_of(modules[name]) for name in modules if name.startswith("ansible.plugins.")
+            }
+        return self._files
 
 
 def _collections() -> Tuple[Any, ...]:
@@ -207,6 +215,7 @@ SETTINGS: List[Setting] = [
     ("routing", _once(_builtin_routing), _set_builtin_routing),
     ("collections", _collections, _set_collections),
     ("plugin paths", _plugin_paths, _set_plugin_paths),
+    ("plugin files", _PluginFiles(), PLUGIN_FILES.update),
     *ERA.settings(),
     ("mitogen", mitogen.read_state, mitogen.set_state),
 ]

@@ -12,6 +12,7 @@ from ansible.plugins import loader as plugin_loader
 
 from ..state import origin
 from ..state.foreign import Preload
+from ..state.settings import PLUGIN_FILES
 from .core_state import CoreState
 from .plugin_state import PluginState
 
@@ -33,11 +34,14 @@ class PluginUse:
         cls = plugin_loader.PluginLoader
         load_source, load_definitions, update = cls._load_module_source, cls._load_config_defs, cls._update_object
 
-        def loading(loader: Any, *args: Any, **kwargs: Any) -> Any:
-            is_foreign = origin.is_foreign(kwargs.get("path") or args[1])
+        def loading(loader: Any, name: str = "", path: str = "", python_module_name: str = "") -> Any:
+            is_legacy = name and not name.startswith("ansible_collections.")
+            module_name = python_module_name or ("%s.%s" % (loader.package, name) if is_legacy else name)
+            path = _as_a_fork_would_load(module_name, path)
+            is_foreign = origin.is_foreign(path)
             if is_foreign:
                 self._state.catch_up()
-            module = load_source(loader, *args, **kwargs)
+            module = load_source(loader, path=path, **({"name": name} if name else {"python_module_name": module_name}))
             if is_foreign:
                 self._state.after_import(module.__name__)
                 self._watch_functions(module)
@@ -85,19 +89,20 @@ class PluginUse:
         return news
 
     def preload(self, name: str, path: str, loader_name: str, plugin_name: str) -> None:
-        if name not in sys.modules:
-            if name.startswith("ansible_collections."):
-                importlib.import_module(name)
-            else:
-                spec = importlib.util.spec_from_file_location(name, path)
-                assert spec and spec.loader
-                module = sys.modules[name] = importlib.util.module_from_spec(spec)
-                try:
-                    spec.loader.exec_module(module)
-                except BaseException:
-                    del sys.modules[name]
-                    raise
-        if loader_name and origin.file_of(sys.modules[name]) == path:
+        if PLUGIN_FILES.get(name, path) != path:
+            return
+        if name.startswith("ansible_collections."):
+            importlib.import_module(name.rpartition(".")[0])
+        if origin.file_of(sys.modules.get(name)) != path:
+            spec = importlib.util.spec_from_file_location(name, path)
+            assert spec and spec.loader
+            module = sys.modules[name] = importlib.util.module_from_spec(spec)
+            try:
+                spec.loader.exec_module(module)
+            except BaseException:
+                del sys.modules[name]
+                raise
+        if loader_name:
             getattr(plugin_loader, loader_name)._load_config_defs(plugin_name, sys.modules[name], path)
         if not origin.is_foreign(path):
             self._note_module(sys.modules[name])
@@ -142,3 +147,13 @@ class PluginUse:
             return function(*args, **kwargs)
 
         return marking
+
+
+def _as_a_fork_would_load(module_name: str, path: str) -> str:
+    """The file that this name would stand for in a fork. Another that an earlier task loaded under it is dropped."""
+    if not module_name.startswith("ansible.plugins."):
+        return path
+    path = PLUGIN_FILES.get(module_name) or path
+    if module_name in sys.modules and origin.file_of(sys.modules[module_name]) != path:
+        del sys.modules[module_name]
+    return path
