@@ -1,4 +1,4 @@
-"""Run ansible-core's integration targets guarded, and stock where that fails. Stock results are kept."""
+"""Run ansible-core's integration targets guarded, and stock where that fails. Stock's passes are kept."""
 
 import argparse
 import functools
@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from conformance import guard
-from conformance.sandbox import prepare, run_target
+from conformance.sandbox import TIME_LIMIT, prepare, run_target
 from conformance.suite import Suite
 from harness.environments import NEWEST, SUPPORTED
 
@@ -40,12 +40,12 @@ def run_and_keep(suite, target, folder, activation=None):
 
 
 def judge(stock, guarded):
-    if stock and not stock["passed"]:
-        return "fails on stock"
     if not guarded:
         return "not run"
+    if guarded["seconds"] >= TIME_LIMIT:
+        return "TIMED OUT"
     if not guarded["passed"]:
-        return "FAILED"
+        return "fails on stock" if stock and not stock["passed"] else "FAILED"
     if guarded["runs"]:
         return "passed"
     return "passed, no play" if guarded["commands"] else "UNGUARDED"
@@ -56,13 +56,13 @@ def settle(suite, shim, options, target):
     stock_folder, folder = suite.folder / "stock" / target, suite.folder / options.mode / target
     stock, guarded = kept(stock_folder), kept(folder)
     verdict = judge(stock, guarded)
-    if options.report or verdict == "fails on stock" or (options.resume and verdict.startswith("passed")):
+    if options.report or (options.resume and verdict.startswith("passed")):
         return verdict, guarded
     while options.pause_while and options.pause_while.exists():
         time.sleep(1)
     guarded = run_and_keep(suite, target, folder, guard.activation(shim, folder, options.mode))
-    # Stock's outcome matters only where ours is a failure.
-    if not stock and not guarded["passed"]:
+    # Stock matters only where we fail. An earlier failure of its own may have been chance, so it excuses nothing.
+    if judge(None, guarded) == "FAILED" and not (stock and stock["passed"]):
         stock = run_and_keep(suite, target, stock_folder)
     return judge(stock, guarded), guarded
 
@@ -87,7 +87,7 @@ def main():
             print(line, flush=True)
 
     passed = sum(verdict.startswith("passed") for verdict in verdicts)
-    failed = sum(verdict in ("FAILED", "UNGUARDED") for verdict in verdicts)
+    failed = sum(verdict.isupper() for verdict in verdicts)
     print(f"{spawned} of {spawned + watched} tasks spawned ({spawned / max(1, spawned + watched):.1%})")
     print(f"{passed} passed, {failed} failed, {len(verdicts) - passed - failed} skipped")
     return 1 if failed else 0
