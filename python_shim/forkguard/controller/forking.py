@@ -55,6 +55,6 @@ def _become_worker(guard: Any, worker: Any, connection: socket.socket, threads: 
     )
     queue = outbox.Outbox(Channel(guard.run_dir, connection))
     outbox.attach(worker, queue)
-    mitogen.fail_calls_on_disconnect()
+    mitogen.prepare_fork()
     lifecycle.instrument(notes, queue)
     lifecycle.live_and_exit(worker, queue)

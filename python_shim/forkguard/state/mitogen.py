@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import threading
 import types
 from typing import Any, Iterator, Optional, Tuple
 
@@ -55,11 +56,20 @@ def set_state(state: _State) -> None:
     process.set_worker_model(model)
     _Worker.wrappers = strategy.AnsibleWrappers()
     _Worker.wrappers._install_wrappers()
-    fail_calls_on_disconnect()
+    _fail_calls_on_disconnect()
 
 
-def fail_calls_on_disconnect() -> None:
-    """In a worker: Mitogen would wait for ever for a reply that was to come through a dead multiplexer."""
+def prepare_fork() -> None:
+    """In a watched worker."""
+    policy = getattr(sys.modules.get("ansible_mitogen.affinity"), "policy", None)
+    if hasattr(policy, "state"):
+        # Take turns at the CPUs by pid, not by a counter whose semaphore a killed worker would leave held.
+        vars(policy)["state"] = types.SimpleNamespace(counter=os.getpid(), lock=threading.Lock())
+    _fail_calls_on_disconnect()
+
+
+def _fail_calls_on_disconnect() -> None:
+    """Mitogen would wait for ever for a reply that was to come through a dead multiplexer."""
     process: Any = sys.modules.get("ansible_mitogen.process")
     if process is None or hasattr(process.ClassicWorkerModel._reconnect, "__wrapped__"):
         return
