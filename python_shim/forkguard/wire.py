@@ -4,7 +4,7 @@ import io
 import os
 import pickle
 import struct
-from typing import Any, Optional, Tuple
+from typing import Any, NamedTuple, Optional, Tuple
 
 # To the controller.
 HELLO = 1  # (role, pid)
@@ -12,8 +12,8 @@ MESSAGE = 2  # anything that Ansible queues, but the task's result
 RESULT = 3
 DONE = 4  # (reusable, core plugins loaded for the first time)
 PULL = 5  # (key, how many neighbours to add)
-ESCAPED = 6  # (exception type, text): the worker is about to exit
-UNSENDABLE = 7  # (exception type, text): the result cannot be pickled
+ESCAPED = 6  # Escaped: the worker is about to exit
+UNSENDABLE = 7  # Escaped: the result cannot be pickled
 SPOILED = 8  # the module whose import left the template with a thread
 
 # From the controller.
@@ -27,6 +27,22 @@ WORKER = "worker"
 TEMPLATE = "template"
 WORKERS_CHILD = "child"
 DESCRIPTORS = "descriptors"
+
+
+class Escaped(NamedTuple):
+    """An exception that cost a task its result."""
+
+    kind: str
+    text: str
+    stock_message: str = ""
+
+
+def escaped(error: BaseException) -> Escaped:
+    try:
+        return Escaped(type(error).__name__, str(error))
+    except Exception:
+        return Escaped(type(error).__name__, "")
+
 
 _HEADER = struct.Struct("!BQ")
 

@@ -130,7 +130,14 @@ class Dispatcher:
                 fields.update(self._wait_status(link.pid))
         elif job in self._backlog:
             self._backlog.remove(job)
-        self._tell(job, "abandoned", urgent=True, cause=cause, exception_type=(job.exception or ("",))[0], **fields)
+        self._tell(
+            job,
+            "abandoned",
+            urgent=True,
+            cause=cause,
+            exception_type=job.exception.kind if job.exception else "",
+            **fields,
+        )
 
     def take_verdict(self, verdict: Dict[str, Any]) -> None:
         job = self.jobs.get(verdict.pop("task", 0))

@@ -1,7 +1,7 @@
 """Turns a verdict into an ordinary failed result. Runs in the main thread, which owns Ansible's templating."""
 
 import contextlib
-from typing import Any, Dict, Iterator, List, Optional, Tuple
+from typing import Any, Dict, Iterator, List, Optional
 
 from ansible import constants
 from ansible.errors import AnsibleError
@@ -9,11 +9,12 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.loader import lookup_loader
 
 from ..eras import ERA
+from ..wire import Escaped
 
 _LOADER_METHODS = ("get", "get_with_context")
 
 
-def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Optional[Tuple[str, str]]) -> None:
+def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Optional[Escaped]) -> None:
     task = worker._task.copy(exclude_parent=True, exclude_tasks=True)
     task._parent = worker._task._parent
     with _without_lookups() as lookups:
@@ -40,18 +41,16 @@ def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Op
 
         details = dict(verdict)
         message = details.pop("msg")
+        result = {"failed": True, "changed": False, "forkguard": details, "_ansible_no_log": task.no_log}
         if exception is not None:
-            kind, text = exception
-            details["exception"] = kind if task.no_log or not text else "%s: %s" % (kind, text)
-            if not task.no_log and text:
-                message = "%s (%s)" % (message.rstrip("."), details["exception"])
-        result = {
-            "failed": True,
-            "changed": False,
-            "msg": message,
-            "forkguard": details,
-            "_ansible_no_log": task.no_log,
-        }
+            details["exception"] = exception.kind
+            if exception.text and not task.no_log:
+                details["exception"] += ": " + exception.text
+                # The sidecar's sentence names the type.
+                message = details["exception"].join(message.rsplit(exception.kind, 1))
+                if exception.stock_message:
+                    result["exception"], message = message, exception.stock_message
+        result["msg"] = message
         if task.delegate_to:
             result["_ansible_delegated_vars"] = {
                 "ansible_delegated_host": task.delegate_to,

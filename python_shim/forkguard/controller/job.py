@@ -3,6 +3,8 @@
 import time
 from typing import Any, Dict, List, Optional, Sequence, Tuple
 
+from ..wire import Escaped
+
 
 class Job:
     """Also stands in for multiprocessing's Popen, which is how Ansible asks after a worker.
@@ -23,7 +25,7 @@ class Job:
         self.answered = False
         self.abandoned = False
         self.cancelled = False
-        self.exception: Optional[Tuple[str, str]] = None
+        self.exception: Optional[Escaped] = None
         # What a spawned worker is sent.
         self.blob = b""
         self.parcels: Sequence[Any] = ()

@@ -9,7 +9,6 @@ from typing import Any, Callable, Dict, List, Optional, Set
 
 from .. import wire
 from ..eras import ERA
-from ..worker.outbox import describe
 from . import shipping
 from .dispatcher import Dispatcher
 from .job import Job
@@ -131,7 +130,7 @@ class Switchboard:
         try:
             message = pickle.loads(payload)
         except Exception as error:
-            job.exception = describe(error)
+            job.exception = wire.escaped(error)
             self._dispatcher.abandon(job, "RESULT_LOST")
             return
         if kind == wire.MESSAGE:

@@ -42,6 +42,10 @@ class Era(metaclass=abc.ABCMeta):
     def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
         """Queue a failed result as the worker would have. Nothing in it may be taken for a template."""
 
+    def unsendable_message(self, text: str) -> str:
+        """Ansible's own `msg` for a result that cannot be pickled, where it has one: playbooks may test for it."""
+        return ""
+
     def mirrors(self, mirror: Any, task_vars: Mapping[str, Any]) -> bool:
         """Whether `vars` is Ansible's copy of the other variables, which a worker can make for itself."""
         return isinstance(mirror, dict) and "playbook_dir" in mirror and mirror.keys() <= task_vars.keys()

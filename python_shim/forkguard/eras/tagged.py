@@ -32,7 +32,7 @@ class Tagged(Era):
         return TemplateEngine(loader=loader, variables=variables).template(value)
 
     def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
-        data = dict(result, exception=error_summary(result["msg"]))
+        data = dict(result, exception=error_summary(result.get("exception", result["msg"])))
         queue.send_task_result(
             task_result._RawTaskResult(host=worker._host, task=task, return_data=data, task_fields=task.dump_attrs())
         )
@@ -45,6 +45,9 @@ class Tagged(Era):
         for name, value in variables.items():
             mirror[name] = deprecation.tag(mirror if name == "vars" else value)
         return mirror
+
+    def unsendable_message(self, text: str) -> str:
+        return "Task result omitted due to queue send failure: %s" % text
 
     def promote_fact(self, value: Any) -> Any:
         return manager._deprecate_top_level_fact(value)

@@ -28,7 +28,7 @@ class Unified(Tagged):
         return bool(result.no_log)
 
     def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
-        result = dict(result, exception=error_summary(result["msg"]))
+        result = dict(result, exception=error_summary(result.get("exception", result["msg"])))
         delegated = result.pop("_ansible_delegated_vars", None)
         # The worker also works out what `register` stores.
         with _task.TaskContext.create(task=task, task_vars=dict(worker._task_vars), host_name=worker._host.name):

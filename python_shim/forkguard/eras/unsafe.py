@@ -3,12 +3,13 @@
 import contextlib
 import fcntl
 import functools
+import multiprocessing.queues
 import os
 import sys
 import zlib
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
-from ansible.executor import action_write_locks
+from ansible.executor import action_write_locks, task_queue_manager
 from ansible.executor.task_executor import TaskExecutor
 from ansible.executor.task_result import TaskResult
 from ansible.plugins import loader as plugin_loader
@@ -37,6 +38,10 @@ class Unsafe(Era):
 
     def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
         queue.put(TaskResult(worker._host.name, task._uuid, wrap_var(result), task_fields=task.dump_attrs()))
+
+    def unsendable_message(self, text: str) -> str:
+        queue = getattr(task_queue_manager, "FinalQueue", object)
+        return text if issubclass(queue, multiprocessing.queues.SimpleQueue) else ""
 
     def promote_fact(self, value: Any) -> Any:
         return manager.wrap_var(value)

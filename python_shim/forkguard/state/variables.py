@@ -83,7 +83,8 @@ class VariablePacker:
             return None
         del rest["ansible_facts"]
         marked_ids = set(map(id, LastCopy.promoted))
-        unmarked, marked = [], []
+        unmarked: List[str] = []
+        marked: List[str] = []
         for name, fact in LastCopy.cleaned.items():
             value = rest.get(name)
             if value is None:

@@ -37,7 +37,9 @@ class _Transport:
         try:
             self.result = wire.frame(wire.RESULT, _dumps((message, exceptions)))
         except Exception as error:
-            self.result = wire.frame(wire.UNSENDABLE, wire.dumps(describe(error)))
+            escaped = wire.escaped(error)
+            escaped = escaped._replace(stock_message=ERA.unsendable_message(escaped.text))
+            self.result = wire.frame(wire.UNSENDABLE, wire.dumps(escaped))
         self.answered = True
         if not self.holds_result:
             self.flush()
@@ -76,13 +78,6 @@ class _PromptAnswers:
         return answer
 
 
-def describe(error: BaseException) -> Tuple[str, str]:
-    try:
-        return type(error).__name__, str(error)
-    except Exception:
-        return type(error).__name__, ""
-
-
 def attach(worker: Any, outbox: Any) -> None:
     """Point a WorkerProcess at its own socket."""
     outbox.answered = False
@@ -92,7 +87,7 @@ def attach(worker: Any, outbox: Any) -> None:
     def last_words(reason: Any) -> None:
         error = sys.exc_info()[1]
         try:
-            outbox.flush(wire.frame(wire.ESCAPED, wire.dumps(describe(error))) if error else b"")
+            outbox.flush(wire.frame(wire.ESCAPED, wire.dumps(wire.escaped(error))) if error else b"")
         finally:
             # In place of Ansible's own exit, which from 2.19 would print text that no_log may cover.
             os._exit(_status(error))

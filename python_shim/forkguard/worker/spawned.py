@@ -56,7 +56,7 @@ class SpawnedWorker:
         except (KeyboardInterrupt, channel.ControllerGone, BrokenPipeError):
             pass
         except Exception as error:
-            self._outbox.flush(wire.frame(wire.ESCAPED, wire.dumps(outbox.describe(error))))
+            self._outbox.flush(wire.frame(wire.ESCAPED, wire.dumps(wire.escaped(error))))
             os._exit(1)
         finally:
             mitogen.disconnect()
