@@ -10,7 +10,7 @@ import pytest
 from harness.environments import SHIM
 
 sys.path.insert(0, str(SHIM))
-from forkguard.state.fingerprint import Fingerprint, Reach  # noqa: E402
+from forkguard.state.fingerprint import Fingerprint, Reach
 
 
 class Holder:

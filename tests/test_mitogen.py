@@ -82,3 +82,31 @@ def test_a_modules_exception_is_shown_as_the_cause(project, mode):
 
     assert run.recap["h1"]["failed"] == 1
     assert "ConnectionRefusedError" in run.output and "the API is down" in run.output
+
+
+def test_workers_have_gone_when_mitogen_shuts_down(project):
+    """Mitogen waits five seconds for any that is still connected."""
+    project.write(
+        "callback_plugins/last_look.py",
+        """
+        import atexit, os, time
+        from ansible.plugins.callback import CallbackBase
+
+        def look():
+            worker, patience = open("worker").read(), time.time() + 20
+            while os.path.exists("/proc/" + worker) and time.time() < patience:
+                time.sleep(0.01)
+            print("worker left:", os.path.exists("/proc/" + worker))
+
+        class CallbackModule(CallbackBase):
+            CALLBACK_VERSION = 2.0
+            CALLBACK_TYPE = "aggregate"
+
+            def v2_playbook_on_task_start(self, task, is_conditional):
+                atexit.register(look)  # after Mitogen's handler, so it runs before it
+        """,
+    )
+    project.hosts("h1")
+    project.tasks("""- copy: {content: "{{ lookup('file', '/proc/self/stat').split()[0] }}", dest: worker}""")
+    use_mitogen(project)
+    assert "worker left: False" in project.run(mode="spawn").stdout

@@ -43,7 +43,8 @@ HELPERS = {
         UNSET = object()
         class Client:
             def __init__(self):
-                self.lock, self.queue, self.tls = threading.Lock(), queue.Queue(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                self.lock, self.queue = threading.Lock(), queue.Queue()
+                self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         CLIENT = Client()
         def on_start(host):
             CLIENT.host, CLIENT.thread = host, threading.current_thread()

@@ -83,6 +83,10 @@ class Guard:
         while task is not None and not hasattr(task, "_play"):
             task = task._parent
         self._seen_tasks.clear()
+        if mitogen.read_state():
+            # Before Mitogen's own exit handler, which waits five seconds for workers that are still connected.
+            atexit.unregister(self._retire_workers)
+            atexit.register(self._retire_workers)
         play = task and task._play
         if self._source:
             self._source.begin_play(tqm._connection_lockfile.fileno())
@@ -222,6 +226,12 @@ class Guard:
             own = [self.pump.thread_id, *map(kernel_thread_id, ERA.service_threads())]
             with self.pump.lock:
                 self.supervision.report(event("exiting", threads=names, own_threads=own), urgent=True)
+
+    def _retire_workers(self) -> None:
+        if os.getpid() == self.pid:
+            with self.pump.lock:
+                for link in list(self.dispatcher.workers.values()):
+                    self.dispatcher.retire(link)
 
     def _close(self) -> None:
         if os.getpid() != self.pid:

@@ -87,6 +87,9 @@ class Era(metaclass=abc.ABCMeta):
     def install_shortcuts(self) -> None:
         """Quicken what only this version repeats for every host."""
 
+    def warm_up(self) -> None:
+        """In the template: fill caches that every fresh worker would fill for itself."""
+
     def reducers(self) -> Dict[type, Any]:
         """Quicker ways to pickle this version's kinds of text."""
         return {}

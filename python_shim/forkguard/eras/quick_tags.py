@@ -8,7 +8,7 @@ from ansible._internal._datatag._tags import Origin, TrustedAsTemplate
 from ansible.module_utils._internal import _datatag
 from ansible.vars import manager
 
-from ..shortcuts.facts import LastCopy
+from ..shortcuts.facts import QUICK_COPIES, LastCopy
 
 _MOST_ORIGINS = 20000
 _PLACE = ("path", "description", "line_num", "col_num")
@@ -51,7 +51,14 @@ class _FactTagger(_Tagger):
         return tagged
 
 
+def _copy(value: Any) -> Any:
+    copy = type(value)(value)
+    copy._ansible_tags_mapping = value._ansible_tags_mapping
+    return copy
+
+
 def install() -> None:
+    QUICK_COPIES[_datatag._AnsibleTaggedDict] = _copy
     for name, tagger in (("_DEPRECATE_VARS", _Tagger), ("_DEPRECATE_TOP_LEVEL_FACT_TAG", _FactTagger)):
         if hasattr(manager, name):
             setattr(manager, name, tagger(getattr(manager, name)))

@@ -6,6 +6,7 @@ import sys
 import types
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
+from ansible._internal._datatag._tags import TrustedAsTemplate
 from ansible._internal._templating._engine import TemplateEngine
 from ansible._internal._templating._jinja_bits import _TemplateCompileContext
 from ansible.executor import task_result
@@ -54,6 +55,9 @@ class Tagged(Era):
 
     def install_shortcuts(self) -> None:
         quick_tags.install()
+
+    def warm_up(self) -> None:
+        self.template(TrustedAsTemplate().tag("{{ 0 }}"), None, {})
 
     def reducers(self) -> Dict[type, Any]:
         return quick_tags.reducers()

@@ -38,6 +38,11 @@ class Unified(Tagged):
             unified.finalize_registered_values()
             queue.send_task_result(worker._host, task, unified)
 
+    def warm_up(self) -> None:
+        super().warm_up()
+        for make in (_task.UnifiedTaskResult.from_action_result_dict, _task.UnifiedTaskResult.from_module_result_dict):
+            make({}).as_result_dict()
+
     def flavour(self, task_vars: Mapping[str, Any]) -> Any:
         value = task_vars.get("ansible_worker_session_isolation")
         if value is None:

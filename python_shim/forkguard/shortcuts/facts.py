@@ -1,7 +1,7 @@
 """Ansible copies a host's facts twice for every task, and checks every name in them again."""
 
 import functools
-from operator import is_
+from operator import is_, methodcaller
 from typing import Any, Dict, List, Tuple
 
 from ansible.plugins.loader import connection_loader
@@ -10,6 +10,9 @@ from ansible.vars import clean, manager
 from ..state.fingerprint import Reach
 
 _MOST_HOSTS = 20000
+# For this version's subclasses of dict, whose own `copy` is slow.
+QUICK_COPIES: Dict[type, Any] = {dict: dict.copy}
+_own_copy = methodcaller("copy")
 _MAY_NEST = Reach(lambda cls: False)
 
 
@@ -40,7 +43,7 @@ def install() -> None:
 def deep_copy(value: Any) -> Any:
     """As module_response_deepcopy, but a container of scalars is copied without a loop in Python."""
     if isinstance(value, dict):
-        copy = value.copy()
+        copy = QUICK_COPIES.get(type(value), _own_copy)(value)
         if any(map(_MAY_NEST.__getitem__, map(type, copy.values()))):
             for key, item in copy.items():
                 if isinstance(item, (dict, list)):

@@ -13,6 +13,7 @@ from ansible.plugins.loader import get_all_plugin_loaders
 from ansible.utils import color
 from ansible.utils.display import Display
 
+from .. import wire
 from ..eras import ERA
 from ..eras.base import Setting
 from ..shortcuts import templates
@@ -106,16 +107,38 @@ def _set_arguments(arguments: Any) -> None:
     context.CLIARGS = arguments
 
 
-def _plugin_paths() -> List[Any]:
-    return [(loader._extra_dirs[:], loader.config[:]) for loader in _LOADERS]
+class _PluginPaths:
+    """Each loader's folders, and what it has found in them: a fresh worker would list them all again."""
+
+    def __init__(self) -> None:
+        self._signs: List[Any] = [None] * len(_LOADERS)
+        self._states: List[Any] = [None] * len(_LOADERS)
+
+    def __call__(self) -> List[Any]:
+        for index, loader in enumerate(_LOADERS):
+            signs = loader._extra_dirs[:], loader.config[:], len(loader._searched_paths)
+            if signs != self._signs[index]:
+                found = loader._paths, loader._searched_paths, dict(loader._plugin_path_cache)
+                self._signs[index], self._states[index] = signs, (*signs[:2], wire.dumps(found) if signs[2] else b"")
+        return self._states[:]
 
 
-def _set_plugin_paths(paths: List[Any]) -> None:
-    for loader, (extra, configured) in zip(_LOADERS, paths):
+_applied_paths: Dict[int, Any] = {}
+
+
+def _set_plugin_paths(states: List[Any]) -> None:
+    for index, (loader, state) in enumerate(zip(_LOADERS, states)):
+        if _applied_paths.get(index) == state:
+            continue
+        _applied_paths[index] = extra, configured, found = state
         if (loader._extra_dirs, loader.config) != (extra, configured):
-            loader._extra_dirs, loader.config = extra, configured
+            loader._extra_dirs, loader.config = extra[:], configured[:]
             loader._clear_caches()
             templates.forget()
+        if found:
+            loader._paths, loader._searched_paths, files = pickle.loads(found)
+            loader._plugin_path_cache.clear()
+            loader._plugin_path_cache.update(files)
 
 
 # The file behind each plugin module in the controller. Ansible takes the first module of a name for any later one.
@@ -214,7 +237,7 @@ SETTINGS: List[Setting] = [
     ("display", _display, _set_display),
     ("routing", _once(_builtin_routing), _set_builtin_routing),
     ("collections", _collections, _set_collections),
-    ("plugin paths", _plugin_paths, _set_plugin_paths),
+    ("plugin paths", _PluginPaths(), _set_plugin_paths),
     ("plugin files", _PluginFiles(), PLUGIN_FILES.update),
     *ERA.settings(),
     ("mitogen", mitogen.read_state, mitogen.set_state),

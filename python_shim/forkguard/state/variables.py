@@ -14,7 +14,8 @@ from .shelf import SHELF
 
 _PLAIN = frozenset((bool, int, float, type(None)))
 _SHORT_TEXT = 256
-# A host's own values go with each of its jobs, but one this large goes to each worker once.
+# A host's own values go with each of its jobs. Past the first size, any of the second goes to each worker once.
+_LARGE_BUNDLE = 128 << 10
 _LARGE_VALUE = 16 << 10
 # A job's pickle with hardly any variables in it.
 _SMALL_JOB = 4 << 10
@@ -121,13 +122,14 @@ class VariablePacker:
         library = self._library
         own.values = {name: value for name, value in own.candidates.items() if rest.get(name) is value}
         own.candidates, own.wasted = {}, 0
-        for name, value in list(own.values.items()):
-            if not isinstance(value, str) or len(value) >= _LARGE_VALUE:
+        own.blob = library.packer.dumps(own.values)
+        if len(own.blob) > _LARGE_BUNDLE:
+            for name, value in list(own.values.items()):
                 blob = library.packer.dumps(value)
                 if len(blob) >= _LARGE_VALUE:
                     library.value(own.values.pop(name), blob)
+            own.blob = library.packer.dumps(own.values)
         own.fingerprint = Fingerprint((own.values,), graph.REACH)
-        own.blob = library.packer.dumps(own.values)
 
 
 def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:

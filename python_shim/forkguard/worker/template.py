@@ -12,6 +12,7 @@ import threading
 from typing import Any, Dict, List, Sequence
 
 from .. import wire
+from ..eras import ERA
 from ..state.descriptors import move_above
 from ..state.foreign import Preload
 from . import channel
@@ -73,6 +74,8 @@ class Template:
             return False
         settings, preloads = pickle.loads(frame[1])
         self._inheritance.apply(settings)
+        if preloads and not self._preloaded:
+            ERA.warm_up()
         self._preload([preload for preload in preloads if preload not in self._preloaded])
         if hasattr(gc, "freeze"):
             # Otherwise each worker's collector would copy all of these pages.
