@@ -108,5 +108,4 @@ def test_workers_have_gone_when_mitogen_shuts_down(project):
     )
     project.hosts("h1")
     project.tasks("""- copy: {content: "{{ lookup('file', '/proc/self/stat').split()[0] }}", dest: worker}""")
-    use_mitogen(project)
     assert "worker left: False" in project.run(mode="spawn").stdout
