@@ -66,6 +66,8 @@ func playTemplate(list, manner string) {
 		if manner == "stillborn" {
 			worker = exec.Command("false")
 		}
+		// The kernel continues stopped members of a group that loses its shell, as the test's may.
+		worker.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		if err == nil && left <= 0 || worker.Start() != nil {
 			_, _ = fmt.Fprintln(socket, "failed", int(syscall.EAGAIN))
 			continue
