@@ -135,7 +135,8 @@ def _set_plugin_paths(states: List[Any]) -> None:
             loader._extra_dirs, loader.config = extra[:], configured[:]
             loader._clear_caches()
             templates.forget()
-        if found:
+        # Ansible loads its vars plugins when it finds that their loader has not searched yet.
+        if found and loader.subdir != "vars_plugins":
             loader._paths, loader._searched_paths, files = pickle.loads(found)
             loader._plugin_path_cache.clear()
             loader._plugin_path_cache.update(files)
