@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"time"
 
@@ -65,7 +66,7 @@ func Run(ctx context.Context, pid int, options Options) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	time.Sleep(max(gap-time.Since(started), gap/3))
+	time.Sleep(gap - time.Since(started))
 	if err := table.Refresh(); err != nil {
 		return Diagnosis{}, err
 	}
@@ -79,6 +80,7 @@ func Run(ctx context.Context, pid int, options Options) (Diagnosis, error) {
 
 func take(table *procs.Table, controller procs.ID) (*procs.Snapshot, error) {
 	collector := procs.NewCollector(table)
+	collector.Readers = runtime.NumCPU()
 	collector.AddTree(controller.PID)
 	switch err := collector.Readable(controller.PID); {
 	case errors.Is(err, procs.ErrGone) || !controller.Alive():

@@ -3,6 +3,7 @@ package procs
 import (
 	"errors"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -20,16 +21,38 @@ func (c *Collector) takeCensus(controller ID) {
 			c.table.partial = true
 			return
 		}
-		before := len(counted)
-		for _, entry := range c.table.All() {
-			if !counted[entry.PID] && !entry.bare {
-				counted[entry.PID] = true
-				c.count(entry, controller)
-			}
-		}
-		if len(counted) == before {
+		entries := slices.DeleteFunc(c.table.All(), func(entry Entry) bool { return counted[entry.PID] || entry.bare })
+		if len(entries) == 0 {
 			return
 		}
+		c.listAhead(entries)
+		for _, entry := range entries {
+			counted[entry.PID] = true
+			c.count(entry, controller)
+		}
+	}
+}
+
+func (c *Collector) listAhead(entries []Entry) {
+	if c.Readers == 0 {
+		return
+	}
+	entries = slices.DeleteFunc(slices.Clone(entries), func(entry Entry) bool {
+		_, known := c.descriptors[entry.PID]
+		return known
+	})
+	listings := make([]listing, len(entries))
+	var readers sync.WaitGroup
+	for reader := range c.Readers {
+		readers.Go(func() {
+			for i := reader; i < len(entries); i += c.Readers {
+				listings[i].files, listings[i].err = listFiles(entries[i].PID)
+			}
+		})
+	}
+	readers.Wait()
+	for i, entry := range entries {
+		c.descriptors[entry.PID] = listings[i]
 	}
 }
 

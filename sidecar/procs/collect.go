@@ -8,6 +8,9 @@ const maxFollowed = 500
 // Collector builds one snapshot in steps, from cheap to dear, so that a caller can stop early.
 type Collector struct {
 	Snapshot
+	// Readers is how many processes' descriptors to list at once. The sidecar leaves it
+	// at 0: each reader takes a thread, which a limit on processes may refuse.
+	Readers     int
 	table       *Table
 	descriptors map[int]listing
 	census      map[string][]int // who has each target open; nil until the machine is searched

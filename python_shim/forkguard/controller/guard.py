@@ -137,8 +137,8 @@ class Guard:
             with self.pump.lock:
                 self.supervision.report(event("fallback", kind=kind, reason=reason), urgent=True)
 
-    def name_dead_multiplexers(self) -> None:
-        for sentence in mitogen.dead_multiplexers():
+    def name_dead_multiplexers(self, expected: bool) -> None:
+        for sentence in mitogen.dead_multiplexers(expected):
             self.say_once("multiplexer-died", sentence)
 
     def leave_to_parent(self) -> None:

@@ -46,6 +46,7 @@ class _Transport:
         # Workers with their verdicts and exceptions, for the main thread to turn into results.
         self.failures: Deque[Tuple[Any, Dict[str, Any], Any]] = collections.deque()
         self.saw_failure = False
+        self.lost_multiplexer = False
         self._messages: Deque[Any] = collections.deque()
         self._arrival = Bell()
         self._pacer = pacer

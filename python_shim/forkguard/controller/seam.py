@@ -114,8 +114,8 @@ def _step_into_strategies(guard: Any) -> None:
             while inbox.failures:
                 send_failure(inbox, *inbox.failures.popleft())
             if inbox.saw_failure:
-                inbox.saw_failure = False
-                guard.name_dead_multiplexers()
+                expected, inbox.saw_failure, inbox.lost_multiplexer = inbox.lost_multiplexer, False, False
+                guard.name_dead_multiplexers(expected)
         return stock(strategy, *args, **kwargs)
 
     @_wrap(base, "cleanup")

@@ -136,7 +136,8 @@ class Switchboard:
         if kind == wire.MESSAGE:
             job.inbox.deliver(message)
         elif not job.answered:
-            message, exceptions = message
+            message, exceptions, cut_off = message
+            job.inbox.lost_multiplexer |= cut_off
             result = ERA.result_in(message)
             outcome = ERA.outcome(result)
             if exceptions and outcome == "failed":

@@ -4,8 +4,9 @@ import functools
 import os
 import sys
 import threading
+import time
 import types
-from typing import Any, Iterator, Optional, Tuple
+from typing import Any, Iterator, List, Optional, Tuple
 
 _State = Optional[Tuple[Any, ...]]
 
@@ -13,6 +14,7 @@ _State = Optional[Tuple[Any, ...]]
 class _Worker:
     wrappers: Any = None
     model: Any = None
+    cut_off = False
 
 
 def _controller_model() -> Any:
@@ -79,7 +81,14 @@ def _fail_calls_on_disconnect() -> None:
     def reconnecting(model: Any, path: str) -> None:
         reconnect(model, path)
         model.router.broker_exit_msg = "Mitogen's connection multiplexer has gone"
-        sys.modules["mitogen.core"].listen(model.parent, "disconnect", model.router._on_broker_exit)
+        router = model.router
+
+        def disconnected() -> None:
+            _Worker.cut_off = router.broker._alive and router is model.router
+            router._on_broker_exit()
+
+        _Worker.cut_off = False
+        sys.modules["mitogen.core"].listen(model.parent, "disconnect", disconnected)
 
     process.ClassicWorkerModel._reconnect = reconnecting
 
@@ -93,14 +102,21 @@ def disconnect() -> None:
         type(_Worker.model).on_binding_close(_Worker.model)
 
 
-def lost_connection() -> bool:
-    return is_connected() and (
-        _Worker.model.parent is None or not _Worker.model.router.stream_by_id(_Worker.model.parent.context_id)
-    )
+def was_cut_off() -> bool:
+    """In a worker: whether the multiplexer closed the connection."""
+    return _Worker.cut_off
 
 
-def dead_multiplexers() -> Iterator[str]:
-    """In the controller: a sentence for each one that has ended. Mitogen reaps them itself."""
+def dead_multiplexers(expected: bool) -> List[str]:
+    """In the controller: a sentence for each one that has ended, which shows a moment after its sockets close."""
+    patience = time.monotonic() + expected
+    while not any(_ended_multiplexers()) and time.monotonic() < patience:
+        time.sleep(0.005)
+    return list(_ended_multiplexers())
+
+
+def _ended_multiplexers() -> Iterator[str]:
+    # Mitogen reaps them itself.
     for mux in getattr(_controller_model(), "_muxes", ()):
         try:
             ended = os.waitid(os.P_PID, mux.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)

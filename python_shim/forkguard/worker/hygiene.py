@@ -36,7 +36,7 @@ class Hygiene:
             return False
         if mitogen.is_connected():
             # Its broker keeps a thread and a varying set of sockets.
-            return not mitogen.lost_connection()
+            return not mitogen.was_cut_off()
         if open_descriptors() != self._descriptors:
             gc.collect()
             return open_descriptors() == self._descriptors

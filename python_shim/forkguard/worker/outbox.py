@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 
 from .. import wire
 from ..eras import ERA, IS_KNOWN
+from ..state import mitogen
 from .channel import Channel
 
 _REDUCERS = ERA.reducers() if IS_KNOWN else {}
@@ -35,7 +36,7 @@ class _Transport:
             return
         exceptions, self.exceptions = self.exceptions, []
         try:
-            self.result = wire.frame(wire.RESULT, _dumps((message, exceptions)))
+            self.result = wire.frame(wire.RESULT, _dumps((message, exceptions, mitogen.was_cut_off())))
         except Exception as error:
             escaped = wire.escaped(error)
             escaped = escaped._replace(stock_message=ERA.unsendable_message(escaped.text))
