@@ -7,7 +7,7 @@ import struct
 from typing import Any, NamedTuple, Optional, Tuple
 
 # To the controller.
-HELLO = 1  # (role, pid)
+HELLO = 1  # (role, pid, the serials of the settings that it has)
 MESSAGE = 2  # anything that Ansible queues, but the task's result
 RESULT = 3
 DONE = 4  # (reusable, core plugins loaded for the first time)

@@ -92,7 +92,7 @@ class Dispatcher:
     def join(self, link: Link) -> None:
         self.workers[link.pid] = link
         self._supervision.failed_starts = 0
-        self._supervision.report(event("joined", pid=link.pid), urgent=True)
+        self._supervision.report(event("joined", pid=link.pid))
         # Under the warm ones, which are quicker.
         self._idle.insert(0, link)
         self._dispatch()

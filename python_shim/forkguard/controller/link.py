@@ -4,7 +4,7 @@ import collections
 import contextlib
 import selectors
 import socket
-from typing import Any, Callable, Deque, Dict, Optional, Tuple
+from typing import Any, Callable, Deque, Dict, Optional, Sequence, Tuple
 
 _CHUNK = 1 << 16
 _LARGE_CHUNK = 1 << 20
@@ -84,7 +84,8 @@ class Link(Connection):
     forked = False
     job: Any = None
     flavour: Optional[Tuple[Any]] = None  # None until its first task
-    settings: Tuple[Any, ...] = ()
+    settings: Tuple[Any, ...] = ()  # as last sent
+    serials: Sequence[int] = ()  # of the settings that it has
     generation = -1
     held_bytes = 0
 

@@ -34,5 +34,5 @@ def template_frame(settings: Tuple[Any, ...], preloads: Sequence[Any], link: Lin
 def _new_settings(settings: Tuple[Any, ...], link: Link) -> List[Tuple[Any, int, bytes]]:
     if settings is link.settings:
         return []
-    sent, link.settings = set(link.settings), settings
-    return [(parcel.key, parcel.serial, parcel.blob) for parcel in settings if parcel not in sent]
+    held, link.settings, link.serials = set(link.serials), settings, [parcel.serial for parcel in settings]
+    return [(parcel.key, parcel.serial, parcel.blob) for parcel in settings if parcel.serial not in held]

@@ -94,7 +94,7 @@ class Switchboard:
 
     def _handle(self, link: Link, kind: int, payload: bytearray) -> None:
         if kind == wire.HELLO:
-            link.role, link.pid = pickle.loads(payload)
+            link.role, link.pid, link.serials = pickle.loads(payload)
             self._greet(link)
             return
         if kind == wire.SPOILED:

@@ -13,6 +13,8 @@ Setting = Tuple[str, Callable[[], Any], Callable[[Any], None]]
 class Era(metaclass=abc.ABCMeta):
     # Whether workers leave the terminal and the standard streams.
     detaches = False
+    # Whether Ansible's own folders may hold plugins that later moved to collections.
+    bundles_community_plugins = False
 
     def queue_class(self, transport: type) -> type:
         """Ansible's result queue, with the transport's put and get in place of its pipe."""

@@ -110,6 +110,8 @@ class Unsafe(Era):
 class PlainQueue(Unsafe):
     """2.9 and 2.10, where loop items and retries are TaskResults on a plain queue too."""
 
+    bundles_community_plugins = True
+
     def queue_class(self, transport: type) -> type:
         return transport
 

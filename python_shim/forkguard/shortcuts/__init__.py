@@ -8,7 +8,7 @@ _YOUNG_OBJECTS = 20000
 
 def install(in_workers: bool) -> None:
     from ..eras import ERA
-    from . import facts, plugin_search, templates
+    from . import facts, plugin_search, teardown, templates
 
     if 0 < gc.get_threshold()[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *gc.get_threshold()[1:])
@@ -17,3 +17,5 @@ def install(in_workers: bool) -> None:
     ERA.install_shortcuts()
     if in_workers:
         templates.install(ERA.compile_options)
+    else:
+        teardown.install()

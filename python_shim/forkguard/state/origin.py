@@ -24,13 +24,15 @@ _CORE_FOLDERS = tuple(
 )
 _STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__)) + os.sep
 _OUR_COLLECTION = os.path.join("ansible_collections", "forkguard", "")
+_real_folder = functools.lru_cache(maxsize=None)(os.path.realpath)
 
 
 @functools.lru_cache(maxsize=None)
 def of_file(path: Optional[str]) -> str:
     if not path or not os.path.isabs(path) and path.startswith("<"):
         return PLATFORM
-    real = os.path.realpath(path)
+    folder, name = os.path.split(path)
+    real = os.path.realpath(path) if os.path.islink(path) else os.path.join(_real_folder(folder), name)
     parts = real.split(os.sep)
     if real.startswith(_CORE_FOLDERS) or _OUR_COLLECTION in real or not _CORE_PACKAGES.isdisjoint(parts):
         return CORE

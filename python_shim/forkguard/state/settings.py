@@ -116,10 +116,10 @@ class _PluginPaths:
 
     def __call__(self) -> List[Any]:
         for index, loader in enumerate(_LOADERS):
-            signs = loader._extra_dirs[:], loader.config[:], len(loader._searched_paths)
+            signs = loader._extra_dirs[:], loader.config[:], loader._paths is not None, len(loader._searched_paths)
             if signs != self._signs[index]:
                 found = loader._paths, loader._searched_paths, dict(loader._plugin_path_cache)
-                self._signs[index], self._states[index] = signs, (*signs[:2], wire.dumps(found) if signs[2] else b"")
+                self._signs[index], self._states[index] = signs, (*signs[:2], wire.dumps(found) if any(signs[2:]) else b"")
         return self._states[:]
 
 

@@ -8,7 +8,7 @@ import select
 import signal
 import socket
 import threading
-from typing import Any, Iterator, Optional, Tuple
+from typing import Any, Iterable, Iterator, Optional, Tuple
 
 from .. import wire
 
@@ -21,11 +21,11 @@ class ControllerGone(BaseException):
     """Not an Exception, so that no plugin mistakes it for an error of its own."""
 
 
-def connect(run_dir: str, role: str, pid: int) -> socket.socket:
+def connect(run_dir: str, role: str, pid: int, settings: Iterable[int] = ()) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(None)
     connection.connect(wire.listener_path(run_dir))
-    connection.sendall(wire.frame(wire.HELLO, wire.dumps((role, pid))))
+    connection.sendall(wire.frame(wire.HELLO, wire.dumps((role, pid, list(settings)))))
     return connection
 
 

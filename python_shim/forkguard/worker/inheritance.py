@@ -19,7 +19,7 @@ class Inheritance:
         # Called with the highest number that is about to be taken.
         self.make_room: Callable[[int], None] = lambda highest: None
         self._run_dir = run_dir
-        self._serials: Dict[Any, int] = {}
+        self.serials: Dict[Any, int] = {}
         self._shared: Any = []
         self._setters: Dict[str, Callable[[Any], None]] = {name: apply for name, _, apply in settings.SETTINGS}
         self._setters["descriptors"] = self._take_descriptors
@@ -35,9 +35,9 @@ class Inheritance:
         """Whether anything changed."""
         changed = False
         for key, serial, blob in parcels:
-            if self._serials.get(key) == serial:
+            if self.serials.get(key) == serial:
                 continue
-            self._serials[key] = serial
+            self.serials[key] = serial
             changed = True
             if key[0] == plugin_data.MODULE_DATA:
                 self.plugin_state.store(key[1], blob)

@@ -6,7 +6,7 @@ import importlib.util
 import os
 import pickle
 import sys
-from typing import Any, Dict, Optional, Set, Tuple
+from typing import Any, Dict, Optional, Set
 
 from ..state import Unfaithful, origin
 from ..state.pickling import Tokens
@@ -20,7 +20,7 @@ class PluginState:
         self.active = False  # never in the template, whose modules stay as imported
         self._blobs: Dict[str, bytes] = {}
         self._pending: Set[str] = set()
-        self._core_data: Dict[Tuple[str, str], Dict[str, Any]] = {}
+        self._core_data: Dict[str, Dict[str, Dict[str, Any]]] = {}  # by module and class
         self._packer = data_packer(Tokens())
 
     def install(self) -> None:
@@ -49,13 +49,14 @@ class PluginState:
         self._pending.add(name)
 
     def store_core_data(self, blob: bytes) -> None:
-        self._core_data = pickle.loads(blob)
-        for module in {module for module, _ in self._core_data}:
+        self._core_data = {}
+        for (module, owner), values in pickle.loads(blob).items():
+            self._core_data.setdefault(module, {})[owner] = values
+        for module in self._core_data:
             self._set_core_data(module)
 
     def after_import(self, name: str) -> None:
-        if self._core_data:
-            self._set_core_data(name)
+        self._set_core_data(name)
         if self.active and name in self._pending and name in sys.modules:
             self._pending.remove(name)
             path, _, data = pickle.loads(self._blobs[name])
@@ -71,12 +72,11 @@ class PluginState:
 
     def _set_core_data(self, name: str) -> None:
         module = sys.modules.get(name)
-        for (module_name, owner), values in self._core_data.items():
-            if module is not None and module_name == name:
-                target = vars(module).get(owner) if owner else module
-                for attribute, value in values.items():
-                    if target is not None and vars(target).get(attribute, _ABSENT) != value:
-                        setattr(target, attribute, _replace(vars(target).get(attribute), value))
+        for owner, values in self._core_data.get(name, {}).items() if module is not None else ():
+            target = vars(module).get(owner) if owner else module
+            for attribute, value in values.items():
+                if target is not None and vars(target).get(attribute, _ABSENT) != value:
+                    setattr(target, attribute, _replace(vars(target).get(attribute), value))
 
     def _set_attribute(self, target: Any, name: str, carried: Carried) -> None:
         if target is not None:

@@ -27,7 +27,8 @@ class SpawnedWorker:
     def __init__(self, run_dir: str, inheritance: Inheritance) -> None:
         self._inheritance = inheritance
         self._use = inheritance.plugin_use
-        self._channel = channel.Channel(run_dir, channel.connect(run_dir, wire.WORKER, os.getpid()))
+        connection = channel.connect(run_dir, wire.WORKER, os.getpid(), inheritance.serials.values())
+        self._channel = channel.Channel(run_dir, connection)
         self._outbox = outbox.Outbox(self._channel)
         self._outbox.holds_result = True
         self._notes = Notes(run_dir)

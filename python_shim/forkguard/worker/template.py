@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import io
 import os
 import pickle
@@ -10,6 +11,8 @@ import signal
 import sys
 import threading
 from typing import Any, Dict, List, Sequence
+
+from ansible.utils.collection_loader import AnsibleCollectionRef
 
 from .. import wire
 from ..eras import ERA
@@ -75,7 +78,7 @@ class Template:
         settings, preloads = pickle.loads(frame[1])
         self._inheritance.apply(settings)
         if preloads and not self._preloaded:
-            ERA.warm_up()
+            _warm_up()
         self._preload([preload for preload in preloads if preload not in self._preloaded])
         if hasattr(gc, "freeze"):
             # Otherwise each worker's collector would copy all of these pages.
@@ -122,6 +125,15 @@ class Template:
                 if not pid:
                     return
                 self._tell("exited %d %d" % (pid, status))
+
+
+def _warm_up() -> None:
+    """Do once what every fresh worker would do for itself."""
+    for kind in ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test"):
+        with contextlib.suppress(ImportError):
+            importlib.import_module("ansible_collections.ansible.builtin.plugins." + kind)
+    AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
+    ERA.warm_up()
 
 
 def _has_threads() -> bool:

@@ -1,0 +1,24 @@
+"""At exit Python spends a sixth of a small run freeing Ansible's objects one by one, which the kernel does at once."""
+
+import atexit
+import gc
+import os
+import sys
+
+from ansible.plugins.loader import get_all_plugin_loaders
+
+from ..eras import ERA
+from ..state import origin
+
+
+def install() -> None:
+    if hasattr(gc, "freeze") and not ERA.bundles_community_plugins:
+        atexit.register(_skip_if_unobservable)
+
+
+def _skip_if_unobservable() -> None:
+    """Anyone else's objects may count on being freed: a file that a callback never closed is flushed only then."""
+    program = os.path.basename(origin.file_of(sys.modules["__main__"]) or "")
+    plugins = (module for _, loader in get_all_plugin_loaders() for module in loader._module_cache.values())
+    if program in ("ansible", "ansible-playbook") and not any(map(origin.is_foreign, map(origin.file_of, plugins))):
+        gc.freeze()
