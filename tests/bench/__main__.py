@@ -1,6 +1,7 @@
 """Run the benchmarks. A figure is the median, then the least and the greatest; a ratio is the peer's time over ours."""
 
 import argparse
+import functools
 import os
 import time
 from pathlib import Path
@@ -12,13 +13,17 @@ from harness.environments import NEWEST, PYTHONS
 WORKLOADS = {
     "tasks": Comparison(playbooks.tasks, 2),
     "roles": Comparison(playbooks.roles, 3),
-    "hosts-100": Comparison(playbooks.inventory(100), None, pairs=1),
-    "hosts-1000": Comparison(playbooks.inventory(1000), 3, pairs=1),
+    "hosts-100": Comparison(playbooks.inventory(100, gathered=True), None, pairs=1),
+    "hosts-1000": Comparison(playbooks.inventory(1000, gathered=True), 3, pairs=1),
+    "set-facts-100": Comparison(playbooks.inventory(100, gathered=False), None, pairs=1),
+    "set-facts-1000": Comparison(playbooks.inventory(1000, gathered=False), 3, pairs=1),
     "mitogen": Comparison(playbooks.modules(10, 3), 2, mitogen=True),
     "mitogen-ssh": Comparison(playbooks.modules(10, 3), 2, mitogen=True, ssh=True),
+    "mitogen-ssh-long": Comparison(playbooks.modules(10, 10), 2, mitogen=True, ssh=True),
     "modules": Comparison(playbooks.modules(5, 1), 1),
     "modules-ssh": Comparison(playbooks.modules(5, 1), 1, ssh=True),
     "plugins": Comparison(playbooks.plugins, 1),
+    "plugins-100": Comparison(functools.partial(playbooks.plugins, hosts=100), 1),
     "single": Comparison(playbooks.single, 0.7, pairs=9),
     "tasks-watch": Comparison(playbooks.tasks, None, mode="watch"),
     "large-result": Comparison(playbooks.large_result, 1),
@@ -48,7 +53,7 @@ def main():
     print(f"load average {os.getloadavg()[0]:.1f}", flush=True)
     began = time.monotonic()
     for name in options.workloads or WORKLOADS:
-        print(f"{name:13} {WORKLOADS[name](options)}", flush=True)
+        print(f"{name:16} {WORKLOADS[name](options)}", flush=True)
     print(f"took {time.monotonic() - began:.0f} s")
 
 

@@ -1,6 +1,7 @@
 """The playbooks that are timed. Each function fills a project."""
 
 import json
+import shutil
 
 SMALL_TASKS = """
 - set_fact: {{port_{n}: "{{{{ 8000 + {n} }}}}", label: "{{{{ inventory_hostname }}}}-{n}"}}
@@ -49,19 +50,29 @@ def gathered_size_facts():
     return {**facts, "ansible_nodename": "{{ inventory_hostname }}.example", "cacheable": True}
 
 
-def inventory(hosts):
+def cache_gathered_facts(project, hosts):
+    """Give every host what `setup` finds on this machine, through the jsonfile cache."""
+    project.env.update(ANSIBLE_CACHE_PLUGIN="jsonfile", ANSIBLE_CACHE_PLUGIN_CONNECTION=str(project.dir / "facts"))
+    assert project.run("ansible", "h1", "-m", "setup", guard=None).rc == 0
+    (first,) = (project.dir / "facts").iterdir()
+    for n in range(2, hosts + 1):
+        shutil.copy(first, first.with_name(first.name.replace("h1", f"h{n}")))
+
+
+def inventory(hosts, gathered):
     def fill(project):
         project.hosts(f"h[1:{hosts}]")
         write_roles(project, ["base"])
         project.write(
-            "hosts.j2",
-            "{% for h in groups.all %}{{ h }} {{ hostvars[h].ansible_nodename | default('') }}\n{% endfor %}",
+            "hosts.j2", "{% for h in groups.all %}{{ h }} {{ hostvars[h].ansible_nodename }}\n{% endfor %}"
         )
         project.tasks(
             "- template: {src: hosts.j2, dest: '{{ playbook_dir }}/hosts'}\n  run_once: true\n  changed_when: false",
-            pre_tasks=[{"set_fact": gathered_size_facts()}],
+            pre_tasks=[] if gathered else [{"set_fact": gathered_size_facts()}],
             roles=["base"],
         )
+        if gathered:
+            cache_gathered_facts(project, hosts)
 
     return fill
 
@@ -85,8 +96,8 @@ def modules(hosts, rounds):
     return fill
 
 
-def plugins(project):
-    project.hosts("h[1:20]")
+def plugins(project, hosts=20):
+    project.hosts(f"h[1:{hosts}]")
     project.write(
         "action_plugins/greet.py",
         """

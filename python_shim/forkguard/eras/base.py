@@ -55,9 +55,9 @@ class Era(metaclass=abc.ABCMeta):
     def mirror(self, variables: Dict[str, Any]) -> Any:
         return variables
 
-    @abc.abstractmethod
     def promote_fact(self, value: Any) -> Any:
         """Mark a fact as Ansible does when it makes it a top-level variable."""
+        return value
 
     def flavour(self, task_vars: Mapping[str, Any]) -> Any:
         """What a worker fixes for good at its first task. Only tasks of the same flavour can share one."""

@@ -10,7 +10,8 @@ from ansible.vars import manager
 
 from ..shortcuts.facts import QUICK_COPIES, LastCopy
 
-_MOST_ORIGINS = 20000
+_MOST_ORIGINS = 10000
+_SHORT_TEXT = 128
 _PLACE = ("path", "description", "line_num", "col_num")
 _place = operator.attrgetter(*_PLACE)
 _TAGGED = {
@@ -75,7 +76,8 @@ def _reduce_text(value: Any) -> Tuple[Any, ...]:
     is_trusted = TrustedAsTemplate in tags
     if origin is None or len(tags) > 1 + is_trusted:
         return _tagged_text, (str.__str__(value), tags)
-    return _text_from, (str.__str__(value), is_trusted, *_place(origin))
+    make = _shared_text_from if len(value) <= _SHORT_TEXT else _text_from
+    return make, (str.__str__(value), is_trusted, *_place(origin))
 
 
 def _tagged_text(text: str, tags: Any) -> Any:
@@ -88,6 +90,12 @@ def _text_from(text: str, *mark: Any) -> Any:
     tagged = _datatag._AnsibleTaggedStr(text)
     tagged._ansible_tags_mapping = _tags_for(mark)
     return tagged
+
+
+@functools.lru_cache(maxsize=_MOST_ORIGINS)
+def _shared_text_from(text: str, *mark: Any) -> Any:
+    """Most text comes again with every job, and neither it nor its tags can change."""
+    return _text_from(text, *mark)
 
 
 @functools.lru_cache(maxsize=_MOST_ORIGINS)

@@ -1,4 +1,4 @@
-"""Before 2.19 Ansible marks every fact unsafe again for every task, though nearly all are already."""
+"""Before 2.19 Ansible marks every fact unsafe twice for every task."""
 
 from typing import Any, Dict, Tuple
 
@@ -6,16 +6,26 @@ from ansible.parsing.yaml.objects import AnsibleUnicode
 from ansible.utils.unsafe_proxy import AnsibleUnsafeText, wrap_var
 from ansible.vars import manager
 
+from ..shortcuts.by_identity import ByIdentity
 from ..shortcuts.facts import LastCopy
+from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
 
 _NEEDS_NO_MARK = frozenset((AnsibleUnsafeText, int, float, bool, type(None)))
 
 
 def install() -> None:
+    known = ByIdentity()
+
     def wrapping(value: Any) -> Any:
-        wrapped = _wrap(value)
         if value is LastCopy.cleaned:
-            LastCopy.promoted = list(wrapped.values())
+            # A fresh copy of facts that were marked a moment ago.
+            return value
+        if type(value) is not dict or not value:
+            return _wrap(value)
+        wrapped, fingerprint = known.get(value) or (None, None)
+        if fingerprint is None or not fingerprint.holds((value.copy(),)):
+            wrapped = _wrap(value)
+            known.put(value, (wrapped, Fingerprint((value.copy(), wrapped), CONTAINERS_ONLY)))
         return wrapped
 
     manager.wrap_var = wrapping

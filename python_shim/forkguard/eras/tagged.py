@@ -16,7 +16,7 @@ from ansible.plugins.loader import init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.vars import manager
 
-from . import masked_errors, quick_tags
+from . import masked_errors, quick_cache, quick_tags
 from .base import Era, Setting
 
 
@@ -54,6 +54,7 @@ class Tagged(Era):
         return manager._deprecate_top_level_fact(value)
 
     def install_shortcuts(self) -> None:
+        quick_cache.install()
         quick_tags.install()
 
     def warm_up(self) -> None:

@@ -17,7 +17,6 @@ from ansible.template import Templar
 from ansible.utils import collection_loader
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
-from ansible.vars import manager
 
 from . import quick_unsafe
 from .base import Era, Setting, exception_line
@@ -42,9 +41,6 @@ class Unsafe(Era):
     def unsendable_message(self, text: str) -> str:
         queue = getattr(task_queue_manager, "FinalQueue", object)
         return text if issubclass(queue, multiprocessing.queues.SimpleQueue) else ""
-
-    def promote_fact(self, value: Any) -> Any:
-        return manager.wrap_var(value)
 
     def install_shortcuts(self) -> None:
         quick_unsafe.install()

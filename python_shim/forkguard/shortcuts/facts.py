@@ -1,19 +1,20 @@
 """Ansible copies a host's facts twice for every task, and checks every name in them again."""
 
 import functools
-from operator import is_, methodcaller
-from typing import Any, Dict, List, Tuple
+from operator import itemgetter, methodcaller
+from typing import Any, Dict, List, Optional, Tuple
 
 from ansible.plugins.loader import connection_loader
 from ansible.vars import clean, manager
 
-from ..state.fingerprint import Reach
+from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
+from .by_identity import ByIdentity
 
-_MOST_HOSTS = 20000
 # For this version's subclasses of dict, whose own `copy` is slow.
 QUICK_COPIES: Dict[type, Any] = {dict: dict.copy}
 _own_copy = methodcaller("copy")
-_MAY_NEST = Reach(lambda cls: False)
+_whole_slice = itemgetter(slice(None))
+_known = ByIdentity()
 
 
 class LastCopy:
@@ -26,25 +27,87 @@ class LastCopy:
     promoted: List[Any] = []
 
 
+class KnownFacts:
+    """What Ansible made of a host's facts, which it would make again for as long as they stay the same."""
+
+    def __init__(self, facts: Dict[str, Any], short_names: List[str]) -> None:
+        self.short_names = short_names
+        self.pickled = b""
+        # The internal names that cleaning left out, by the connection plugins' folders: each plugin reserves names.
+        self.left_out: Dict[Tuple[str, ...], List[str]] = {}
+        self._fingerprint = Fingerprint((facts.copy(),), CONTAINERS_ONLY)
+        # Every container inside: the number of its parent, its key there, how to copy it, and itself.
+        self._nested: List[Tuple[int, Any, Any, Any]] = []
+        parents: List[Any] = [facts]
+        for number, parent in enumerate(parents):
+            for key, item in parent.items() if isinstance(parent, dict) else enumerate(parent):
+                if isinstance(item, (dict, list)):
+                    copy = QUICK_COPIES.get(type(item), _own_copy) if isinstance(item, dict) else _whole_slice
+                    self._nested.append((number, key, copy, item))
+                    parents.append(item)
+
+    @staticmethod
+    def of(facts: Any) -> Optional["KnownFacts"]:
+        """None if they have changed since."""
+        memory: Optional[KnownFacts] = _known.get(facts)
+        return memory if memory is not None and memory._fingerprint.holds((facts.copy(),)) else None
+
+    def copy(self, facts: Dict[str, Any]) -> Dict[str, Any]:
+        copies = [facts.copy()]
+        for parent, key, copy, container in self._nested:
+            copied = copies[parent][key] = copy(container)
+            copies.append(copied)
+        return copies[0]
+
+
 def install() -> None:
     clean.module_response_deepcopy = deep_copy
-    manager.clean_facts = _skipping_known(clean.clean_facts)
+    manager.namespace_facts, manager.clean_facts = _namespace, _clean
 
-    @functools.wraps(clean.namespace_facts)
-    def namespacing(facts: Any) -> Any:
-        namespaced = clean.namespace_facts(facts)
-        LastCopy.facts, LastCopy.namespaced = facts, namespaced["ansible_facts"]
-        LastCopy.cleaned, LastCopy.promoted = {}, []
-        return namespaced
 
-    manager.namespace_facts = namespacing
+@functools.wraps(clean.namespace_facts)
+def _namespace(facts: Any) -> Any:
+    memory = KnownFacts.of(facts)
+    if memory is not None:
+        namespaced = dict(zip(memory.short_names, memory.copy(facts).values()))
+    else:
+        namespaced = clean.namespace_facts(facts)["ansible_facts"]
+        if type(facts) is dict and facts:
+            # Two facts may have one short name.
+            _known.put(facts, KnownFacts(facts, list(namespaced)) if len(namespaced) == len(facts) else None)
+    LastCopy.facts, LastCopy.namespaced = facts, namespaced
+    LastCopy.cleaned, LastCopy.promoted = {}, []
+    return {"ansible_facts": namespaced}
+
+
+@functools.wraps(clean.clean_facts)
+def _clean(facts: Any) -> Any:
+    """get_vars calls this right after the above, which has checked that the facts are as known."""
+    if type(facts) is dict and not facts:
+        return {}
+    memory = _known.get(facts)
+    if memory is None or facts is not LastCopy.facts:
+        return clean.clean_facts(facts)
+    folders = tuple(connection_loader._extra_dirs)
+    if folders in memory.left_out:
+        cleaned = memory.copy(facts)
+        for name in memory.left_out[folders]:
+            del cleaned[name]
+    else:
+        cleaned = clean.clean_facts(facts)
+        internal = [name for name in facts if str(name).startswith("_ansible_")]
+        if cleaned != {name: value for name, value in facts.items() if name not in internal}:
+            return cleaned
+        memory.left_out[folders] = internal
+    LastCopy.cleaned = cleaned
+    return cleaned
 
 
 def deep_copy(value: Any) -> Any:
     """As module_response_deepcopy, but a container of scalars is copied without a loop in Python."""
     if isinstance(value, dict):
         copy = QUICK_COPIES.get(type(value), _own_copy)(value)
-        if any(map(_MAY_NEST.__getitem__, map(type, copy.values()))):
+        if any(map(CONTAINERS_ONLY.__getitem__, map(type, copy.values()))):
             for key, item in copy.items():
                 if isinstance(item, (dict, list)):
                     copy[key] = deep_copy(item)
@@ -56,35 +119,3 @@ def deep_copy(value: Any) -> Any:
                 items[index] = deep_copy(item)
         return items
     return value
-
-
-def _skipping_known(clean_facts: Any) -> Any:
-    # By id of a host's facts: all that they held, when Ansible only left out these internal names.
-    known: Dict[int, Tuple[List[Any], List[str]]] = {}
-
-    @functools.wraps(clean_facts)
-    def cleaning(facts: Any) -> Any:
-        if type(facts) is not dict:
-            return clean_facts(facts)
-        if not facts:
-            return {}
-        # Each connection plugin reserves the names that begin with its own.
-        contents = [*facts, *facts.values(), *connection_loader._extra_dirs]
-        before, left_out = known.get(id(facts), ((), ()))
-        if len(before) == len(contents) and all(map(is_, before, contents)):
-            cleaned = deep_copy(facts)
-            for name in left_out:
-                del cleaned[name]
-        else:
-            cleaned = clean_facts(facts)
-            internal = [name for name in facts if str(name).startswith("_ansible_")]
-            if cleaned != {name: value for name, value in facts.items() if name not in internal}:
-                return cleaned
-            if len(known) >= _MOST_HOSTS:
-                known.clear()
-            known[id(facts)] = (contents, internal)
-        if facts is LastCopy.facts:
-            LastCopy.cleaned = cleaned
-        return cleaned
-
-    return cleaning

@@ -25,6 +25,9 @@ class Reach(Dict[type, int]):
         return kind
 
 
+CONTAINERS_ONLY = Reach(lambda cls: False)
+
+
 class Fingerprint:
     """The identity of everything that some values held at one moment.
 

@@ -26,7 +26,7 @@ class JobPacker:
             list(map(library.tokens.of, (worker._task, worker._loader, manager))),
             context.key,
             getattr(worker, "worker_id", None),
-            self._variables.pack(manager, str(host.name), worker._task_vars, parcels),
+            self._variables.pack(str(host.name), worker._task_vars, parcels),
         )
         return library.packer.dumps(job), parcels
 

@@ -75,13 +75,6 @@ class Library:
         parcel.generation = self.generation
         return parcel
 
-    def facts(self, manager: Any, store: str, host: str, facts: Dict[str, Any]) -> bytes:
-        key = (graph.ENTRY, self.tokens.of(manager), store, host)
-        parcel = self._facts.get(key)
-        if parcel is None or not parcel.still_holds(facts):
-            parcel = self._facts[key] = Parcel(key, self.packer.dumps(facts), None, Fingerprint((facts,), graph.REACH))
-        return parcel.blob
-
     def answer(self, key: Key, neighbours: int, moment: Moment) -> List[Tuple[Key, Any]]:
         """What a worker asked for, as of its job's moment, with what it may ask for next."""
         answers: List[Tuple[Key, Any]] = []
@@ -111,7 +104,7 @@ class Library:
             return self.packer.dumps(list(getattr(node, key[2]).keys()))
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
             facts = self._past.facts(getattr(node, key[2]), key[3], moment)
-            return None if facts is MISSING else self.facts(node, key[2], key[3], facts)
+            return None if facts is MISSING else self._facts_blob(key, facts)
         if key[0] == graph.NODE and not isinstance(node, graph.INVENTORY_NODES):
             return self.node(node).blob
         frozen = moment.epoch.frozen.get(id(node))
@@ -124,6 +117,12 @@ class Library:
         if value is MISSING:
             return None
         return self.packer.dumps(value.copy()) if key[2] in graph.SHORT_LIVED else self.value(value).blob
+
+    def _facts_blob(self, key: Key, facts: Dict[str, Any]) -> bytes:
+        parcel = self._facts.get(key)
+        if parcel is None or not parcel.still_holds(facts):
+            parcel = self._facts[key] = Parcel(key, self.packer.dumps(facts), None, Fingerprint((facts,), graph.REACH))
+        return parcel.blob
 
     def _neighbours(self, key: Key, count: int, moment: Moment) -> Iterable[Key]:
         if key[0] == graph.NODE:

@@ -31,7 +31,7 @@ _NOT_DATA = (
     logging.Logger,
     types.MemberDescriptorType,
 )
-_SET_BY_THE_LOADER = frozenset(("_original_path", "_load_name", "_redirected_names", "ansible_aliases", "ansible_name"))
+SET_BY_THE_LOADER = frozenset(("_original_path", "_load_name", "_redirected_names", "ansible_aliases", "ansible_name"))
 _DOCUMENTATION = frozenset(("DOCUMENTATION", "EXAMPLES", "RETURN", "_abc_impl"))
 _SCALARS = (str, bytes, int, float, type(None))
 _REACH = Reach(lambda cls: not issubclass(cls, (*graph.NODES, *_NOT_DATA)) and origin.of_class(cls) != origin.CORE)
@@ -85,7 +85,7 @@ class ModuleData:
         for cls in self._classes.values():
             namespace = class_namespace(cls)
             if "_original_path" in namespace:
-                namespace = {name: value for name, value in namespace.items() if name not in _SET_BY_THE_LOADER}
+                namespace = {name: value for name, value in namespace.items() if name not in SET_BY_THE_LOADER}
             namespaces.append(namespace)
         return namespaces
 

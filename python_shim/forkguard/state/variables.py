@@ -6,7 +6,7 @@ from typing import Any, Dict, List, Optional, Tuple
 from ansible.vars import clean
 
 from ..eras import ERA
-from ..shortcuts.facts import LastCopy
+from ..shortcuts.facts import KnownFacts, LastCopy
 from . import graph
 from .fingerprint import Fingerprint
 from .library import Library, Parcel
@@ -47,7 +47,7 @@ class VariablePacker:
         self._host_lists: Dict[str, Tuple[List[str], Parcel]] = {}
         self._own: Dict[str, _OwnValues] = {}
 
-    def pack(self, manager: Any, host: str, variables: Variables, parcels: List[Parcel]) -> Tuple[Any, ...]:
+    def pack(self, host: str, variables: Variables, parcels: List[Parcel]) -> Tuple[Any, ...]:
         """What `unpack` needs. Adds the parcels that it refers to."""
         rest = {
             name: value
@@ -57,7 +57,7 @@ class VariablePacker:
         unmirrored = None
         if ERA.mirrors(variables.get("vars"), variables):
             unmirrored = list(variables.keys() - rest.pop("vars").keys())
-        facts = self._take_facts(manager, host, rest)
+        facts = self._take_facts(rest)
         own = self._own.get(host)
         if own is not None and own.candidates:
             self._bundle(own, rest)
@@ -78,10 +78,13 @@ class VariablePacker:
                 own.candidates = {**own.values, **rest}
         return blob, shared, (bundled, own.blob) if own and bundled else None, facts, unmirrored
 
-    def _take_facts(self, manager: Any, host: str, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
+    def _take_facts(self, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
         """The facts, and the names of those that are variables too, unmarked and marked."""
-        if not LastCopy.facts or rest.get("ansible_facts") is not LastCopy.namespaced:
+        # A callback may have changed them since Ansible copied them for this task.
+        known = KnownFacts.of(LastCopy.facts) if rest.get("ansible_facts") is LastCopy.namespaced else None
+        if known is None:
             return None
+        known.pickled = known.pickled or self._library.packer.dumps(LastCopy.facts)
         del rest["ansible_facts"]
         marked_ids = set(map(id, LastCopy.promoted))
         unmarked: List[str] = []
@@ -93,7 +96,7 @@ class VariablePacker:
             if id(value) in marked_ids or value is fact:
                 (marked if id(value) in marked_ids else unmarked).append(name)
                 del rest[name]
-        return self._library.facts(manager, "_fact_cache", host, dict(LastCopy.facts)), unmarked, marked
+        return known.pickled, unmarked, marked
 
     def _take_shared(self, rest: Variables, parcels: List[Parcel]) -> Dict[str, int]:
         library, previous = self._library, self._previous

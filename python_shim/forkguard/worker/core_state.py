@@ -8,10 +8,8 @@ from typing import Any, Dict, Iterable, List
 
 from ansible import constants
 
-from ..state.fingerprint import Fingerprint, Reach
-
-_CONTAINERS_ONLY = Reach(lambda cls: False)
-_SET_BY_THE_LOADER = ("_redirected_names", "ansible_aliases")
+from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
+from ..state.plugin_data import SET_BY_THE_LOADER
 
 
 class CoreState:
@@ -30,14 +28,14 @@ class CoreState:
         classes = [value for value in vars(module).values() if isinstance(value, type)]
         for owner in (module, *(cls for cls in classes if cls.__module__ == module.__name__)):
             named = vars(owner).items()
-            self._keep(value for name, value in named if not name.startswith("__") and name not in _SET_BY_THE_LOADER)
+            self._keep(value for name, value in named if not name.startswith("__") and name not in SET_BY_THE_LOADER)
 
     def restore(self) -> None:
         for fingerprint in reversed(self._fingerprints):
             if not fingerprint.holds():
                 fingerprint.restore()
         if len(self._fingerprints) > 1:
-            self._fingerprints = [Fingerprint(self._values, _CONTAINERS_ONLY)]
+            self._fingerprints = [Fingerprint(self._values, CONTAINERS_ONLY)]
         warnings: Any = sys.modules.get("ansible.module_utils.common.warnings")
         if warnings is not None:
             warnings._global_warnings.clear()
@@ -47,4 +45,4 @@ class CoreState:
         containers = [value for value in values if isinstance(value, (list, dict, set))]
         if containers:
             self._values += containers
-            self._fingerprints.append(Fingerprint(containers, _CONTAINERS_ONLY))
+            self._fingerprints.append(Fingerprint(containers, CONTAINERS_ONLY))

@@ -1,0 +1,72 @@
+"""What forkguard remembers or skips for speed must not show."""
+
+import pytest
+
+
+@pytest.mark.parametrize("cache", ["memory", "jsonfile"])
+def test_facts_follow_every_change_and_keep_none_made_to_a_copy(project, mode, cache):
+    project.env.update(ANSIBLE_CACHE_PLUGIN=cache, ANSIBLE_CACHE_PLUGIN_CONNECTION=str(project.dir / "facts"))
+    project.write(
+        "library/inspect_disks.py",
+        """
+        #!/usr/bin/python
+        # WANT_JSON
+        print('{"ansible_facts": {"ansible_disks": {"sda": {"parts": [1]}}, "ansible_twin": 1}}')
+        """,
+    )
+    # It changes the stored facts in place, which lasts or not according to the version and the cache.
+    project.write(
+        "callback_plugins/meddler.py",
+        """
+        from ansible.plugins.callback import CallbackBase
+
+        class CallbackModule(CallbackBase):
+            def v2_playbook_on_task_start(self, task, is_conditional):
+                if task.name == "meddle":
+                    task._variable_manager._fact_cache.get("h1")["ansible_disks"]["sda"]["parts"].append("meddled")
+        """,
+    )
+    show = 'debug: {msg: "{{ ansible_disks.sda.parts }} {{ ansible_facts.disks.sda.parts }} {{ ansible_facts.twin }}"}'
+    project.hosts("h1")
+    project.tasks(f"""
+    - inspect_disks:
+    - {show}
+    - name: "{{{{ ansible_disks.sda.parts.append(2) }}}} {{{{ ansible_facts.disks.sda.parts.append(3) }}}}"
+      {show}
+    - {show}
+    - name: meddle
+      {show}
+    - {show}
+    - set_fact: {{twin: 2, cacheable: true}}
+    - {show}
+    - {show}
+    - meta: clear_facts
+    """)
+
+    guarded, stock = project.run(mode=mode), project.run(guard=None)
+
+    assert stock.rc == 0
+    assert guarded.stdout == stock.stdout
+
+
+def test_a_callbacks_objects_are_freed_at_exit(project, mode):
+    project.write(
+        "callback_plugins/diary.py",
+        """
+        from ansible.plugins.callback import CallbackBase
+
+        class Farewell:
+            def __del__(self, open=open):
+                with open("farewell", "w") as file:
+                    file.write("freed")
+
+        class CallbackModule(CallbackBase):
+            def v2_playbook_on_stats(self, stats):
+                self.itself, self.farewell = self, Farewell()
+        """,
+    )
+    project.tasks("- debug:")
+
+    assert project.run(mode=mode).rc == 0
+
+    assert (project.dir / "farewell").read_text() == "freed"
