@@ -1,7 +1,7 @@
 """How soon a provable hang is acted on, and how fast `diagnose` reads a large unguarded run."""
 
 from bench.pairs import scratch, spread, timed
-from bench.supervision import BYSTANDERS, WORKERS
+from bench.supervision import BYSTANDERS, STOPWATCH, WORKERS, crowd
 from harness import BINARY, environment, wait_for
 
 HANGS = 12
@@ -25,24 +25,6 @@ HANG = """
             else:
                 subprocess.Popen(["cat", "/dev/zero"], stdout=subprocess.PIPE).wait()
 """
-STOPWATCH = """
-    import os, time
-    from ansible.plugins.callback import CallbackBase
-
-    class CallbackModule(CallbackBase):
-        CALLBACK_VERSION = 2.0
-        CALLBACK_TYPE = "notification"
-        CALLBACK_NAME = "stopwatch"
-
-        def v2_runner_on_failed(self, result, ignore_errors=False):
-            with open(os.environ["CASE_TMP"] + "/reported", "a") as log:
-                print(time.monotonic(), file=log)
-"""
-
-
-def crowd(project):
-    command = f"for n in $(seq {BYSTANDERS}); do sleep 600 & done; echo up; wait"
-    project.start("sh", "-c", command, guard=None).wait_for_output("up", 120)
 
 
 def hang_latency(options):

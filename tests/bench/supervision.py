@@ -11,6 +11,25 @@ WORKERS = 200
 BYSTANDERS = 2000
 WATCHED_SECONDS = 10
 
+STOPWATCH = """
+    import os, time
+    from ansible.plugins.callback import CallbackBase
+
+    class CallbackModule(CallbackBase):
+        CALLBACK_VERSION = 2.0
+        CALLBACK_TYPE = "notification"
+        CALLBACK_NAME = "stopwatch"
+
+        def v2_runner_on_failed(self, result, ignore_errors=False):
+            with open(os.environ["CASE_TMP"] + "/reported", "a") as log:
+                print(time.monotonic(), file=log)
+"""
+
+
+def crowd(project):
+    command = f"for n in $(seq {BYSTANDERS}); do sleep 600 & done; echo up; wait"
+    project.start("sh", "-c", command, guard=None).wait_for_output("up", 120)
+
 
 def kill_latency(options):
     with scratch(environment(options.ansible)) as project:
@@ -29,22 +48,7 @@ def kill_latency(options):
                     return {}
             """,
         )
-        project.write(
-            "callback_plugins/stopwatch.py",
-            """
-            import os, time
-            from ansible.plugins.callback import CallbackBase
-
-            class CallbackModule(CallbackBase):
-                CALLBACK_VERSION = 2.0
-                CALLBACK_TYPE = "notification"
-                CALLBACK_NAME = "stopwatch"
-
-                def v2_runner_on_failed(self, result, ignore_errors=False):
-                    with open(os.environ["CASE_TMP"] + "/reported", "a") as log:
-                        print(time.monotonic(), file=log)
-            """,
-        )
+        project.write("callback_plugins/stopwatch.py", STOPWATCH)
         project.tasks("- die: {}\n" * KILLS, ignore_errors=True)
         timed(project, guard="callback", mode=options.mode)
         killed, reported = (map(float, (project.dir / name).read_text().split()) for name in ("killed", "reported"))
@@ -62,8 +66,7 @@ def idle_workers(options):
         asleep = project.write("asleep", "")
         run = project.start("--forks", WORKERS, guard="callback", mode=options.mode)
         wait_for(lambda: asleep.stat().st_size == WORKERS, lambda: f"every worker:\n{run!r}", 120)
-        project.start("sh", "-c", f"for n in $(seq {BYSTANDERS}); do sleep 600 & done; echo up; wait", guard=None)
-        project.runs[-1].wait_for_output("up", 120)
+        crowd(project)
 
         sidecar = run.sidecar()
         sidecar.cpu_percent()

@@ -26,7 +26,6 @@ _LOADERS = [loader for _, loader in get_all_plugin_loaders()]
 _DISPLAY_OPTIONS = ("verbosity", "log_verbosity", "columns")
 _LIMITS = (resource.RLIMIT_NOFILE, resource.RLIMIT_CORE, resource.RLIMIT_AS, resource.RLIMIT_STACK)
 _IGNORABLE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
-_environ: Any = os.environ
 
 
 class _Umask:
@@ -46,6 +45,10 @@ class _Umask:
 read_umask = _Umask()
 
 
+def environment() -> Any:
+    return os.environ._data.copy()  # type: ignore[attr-defined]
+
+
 def working_directory() -> str:
     try:
         return os.getcwd()
@@ -53,10 +56,10 @@ def working_directory() -> str:
         return ""
 
 
-def _set_environment(environment: Dict[bytes, bytes]) -> None:
-    for name in set(os.environb) - set(environment):
+def _set_environment(variables: Dict[bytes, bytes]) -> None:
+    for name in set(os.environb) - set(variables):
         del os.environb[name]
-    os.environb.update(environment)
+    os.environb.update(variables)
 
 
 def _process() -> Tuple[Any, ...]:
@@ -119,7 +122,8 @@ class _PluginPaths:
             signs = loader._extra_dirs[:], loader.config[:], loader._paths is not None, len(loader._searched_paths)
             if signs != self._signs[index]:
                 found = loader._paths, loader._searched_paths, dict(loader._plugin_path_cache)
-                self._signs[index], self._states[index] = signs, (*signs[:2], wire.dumps(found) if any(signs[2:]) else b"")
+                self._signs[index] = signs
+                self._states[index] = (*signs[:2], wire.dumps(found) if any(signs[2:]) else b"")
         return self._states[:]
 
 
@@ -221,7 +225,7 @@ def _once(read: Callable[[], Any]) -> Callable[[], Any]:
 
 # In the order that a worker applies them.
 SETTINGS: List[Setting] = [
-    ("environment", lambda: _environ._data.copy(), _set_environment),
+    ("environment", environment, _set_environment),
     ("process", _process, _set_process),
     ("limits", lambda: list(map(resource.getrlimit, _LIMITS)), _set_limits),
     ("signals", _once(_ignored_signals), IGNORED_SIGNALS.update),

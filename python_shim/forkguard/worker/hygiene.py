@@ -14,7 +14,6 @@ from ..state.descriptors import open_descriptors
 # Workers set their own handlers for the other two at the start of each task.
 _SIGNALS = tuple(number for number in range(1, 32) if number not in (signal.SIGINT, signal.SIGTERM))
 _MITOGEN_THREADS = "mitogen."
-_environ: Any = os.environ
 
 
 class Hygiene:
@@ -46,7 +45,7 @@ class Hygiene:
 def _state() -> Tuple[Any, ...]:
     threads = [thread for thread in threading.enumerate() if not thread.name.startswith(_MITOGEN_THREADS)]
     return (
-        _environ._data.copy(),
+        settings.environment(),
         settings.working_directory(),
         settings.read_umask(),
         len(threads),
