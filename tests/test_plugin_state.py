@@ -168,3 +168,27 @@ def test_a_plugins_own_fork_can_read_hostvars(project):
     )
     project.tasks('- set_fact: {mine: "{{ inventory_hostname }}"}\n- pool:\n')
     assert project.run(mode="spawn").rc == 0
+
+
+@pytest.mark.parametrize("kind", ["filter", "test"])
+def test_data_in_a_file_of_filters_or_tests_is_carried(project, kind):
+    project.write(
+        f"{kind}_plugins/memory.py",
+        f"""
+        SEEN = []
+
+        def seen(value):
+            SEEN.append(value)
+            return len(SEEN) > 1
+
+        class {kind.title()}Module:
+            def {kind}s(self):
+                return {{"seen": seen}}
+        """,
+    )
+    call = "1 | seen" if kind == "filter" else "1 is seen"
+    # The controller evaluates a play's name.
+    project.tasks(f'- assert: {{that: "{call}"}}', name=f"{{{{ {call} }}}}")
+
+    assert project.run(guard=None).rc == 0
+    assert project.run(mode="spawn").rc == 0

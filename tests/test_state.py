@@ -225,3 +225,42 @@ def test_gathered_facts_and_a_hosts_own_values_are_as_on_stock(project):
     project.env.update(TRAP="{{ 6 * 7 }}", ANSIBLE_FORKS="1")
     run = passes(project)
     assert run.stdout == project.runs[-1].stdout and "{{ 6 * 7 }}" in run.stdout
+
+
+@pytest.mark.parametrize("folder_exists", [True, False])
+def test_plugins_that_an_earlier_task_wrote_or_changed(project, folder_exists):
+    project.hosts("h1")
+    project.env.update({f"ANSIBLE_{kind}_PLUGINS": str(project.dir / "late" / kind) for kind in ("LOOKUP", "FILTER")})
+    for version in ("first", "revised"):
+        project.write(
+            f"{version}/FILTER/late.py",
+            f"""
+            class FilterModule:
+                def filters(self):
+                    return {{"late": lambda value: "{version}"}}
+            """,
+        )
+        project.write(
+            f"{version}/LOOKUP/late.py",
+            f"""
+            from ansible.plugins.lookup import LookupBase
+
+            class LookupModule(LookupBase):
+                def run(self, terms, variables=None, **kwargs):
+                    return ["{version}"]
+            """,
+        )
+    builtin_only = """- debug: {msg: "{{ lookup('list', 1) | to_json }}"}"""
+    project.tasks(f"""
+    - raw: rm -rf late; {"mkdir -p late/FILTER late/LOOKUP" if folder_exists else "true"}
+    {builtin_only}
+    - raw: mkdir -p late; cp -r first/. late
+    - debug: {{msg: "{{{{ lookup('late') }}}} {{{{ 1 | late }}}}"}}
+    {builtin_only}
+    - raw: cp -r revised/. late
+    - debug: {{msg: "{{{{ lookup('late') }}}} {{{{ 1 | late }}}}"}}
+    - raw: rm -r late
+    """)
+    project.env["ANSIBLE_FORKS"] = "1"
+    run = passes(project)
+    assert run.stdout == project.runs[-1].stdout and "first first" in run.stdout

@@ -6,23 +6,19 @@ import pickle
 import resource
 import signal
 import sys
-from typing import Any, Callable, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Tuple
 
 from ansible import constants, context
-from ansible.plugins.loader import get_all_plugin_loaders
 from ansible.utils import color
 from ansible.utils.display import Display
 
-from .. import wire
 from ..eras import ERA
 from ..eras.base import Setting
-from ..shortcuts import templates
-from . import graph, mitogen, origin
+from . import graph, mitogen, plugin_paths
 from .fingerprint import Fingerprint
 from .library import Parcel
 from .pickling import Packer
 
-_LOADERS = [loader for _, loader in get_all_plugin_loaders()]
 _DISPLAY_OPTIONS = ("verbosity", "log_verbosity", "columns")
 _LIMITS = (resource.RLIMIT_NOFILE, resource.RLIMIT_CORE, resource.RLIMIT_AS, resource.RLIMIT_STACK)
 _IGNORABLE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
@@ -110,61 +106,6 @@ def _set_arguments(arguments: Any) -> None:
     context.CLIARGS = arguments
 
 
-class _PluginPaths:
-    """Each loader's folders, and what it has found in them: a fresh worker would list them all again."""
-
-    def __init__(self) -> None:
-        self._signs: List[Any] = [None] * len(_LOADERS)
-        self._states: List[Any] = [None] * len(_LOADERS)
-
-    def __call__(self) -> List[Any]:
-        for index, loader in enumerate(_LOADERS):
-            signs = loader._extra_dirs[:], loader.config[:], loader._paths is not None, len(loader._searched_paths)
-            if signs != self._signs[index]:
-                found = loader._paths, loader._searched_paths, dict(loader._plugin_path_cache)
-                self._signs[index] = signs
-                self._states[index] = (*signs[:2], wire.dumps(found) if any(signs[2:]) else b"")
-        return self._states[:]
-
-
-_applied_paths: Dict[int, Any] = {}
-
-
-def _set_plugin_paths(states: List[Any]) -> None:
-    for index, (loader, state) in enumerate(zip(_LOADERS, states)):
-        if _applied_paths.get(index) == state:
-            continue
-        _applied_paths[index] = extra, configured, found = state
-        if (loader._extra_dirs, loader.config) != (extra, configured):
-            loader._extra_dirs, loader.config = extra[:], configured[:]
-            loader._clear_caches()
-            templates.forget()
-        # Ansible loads its vars plugins when it finds that their loader has not searched yet.
-        if found and loader.subdir != "vars_plugins":
-            loader._paths, loader._searched_paths, files = pickle.loads(found)
-            loader._plugin_path_cache.clear()
-            loader._plugin_path_cache.update(files)
-
-
-# The file behind each plugin module in the controller. Ansible takes the first module of a name for any later one.
-PLUGIN_FILES: Dict[str, Optional[str]] = {}
-
-
-class _PluginFiles:
-    def __init__(self) -> None:
-        self._module_count = 0
-        self._files: Dict[str, Optional[str]] = {}
-
-    def __call__(self) -> Dict[str, Optional[str]]:
-        if len(sys.modules) != self._module_count:
-            modules = sys.modules.copy()
-            self._module_count = len(modules)
-            self._files = {
-                name: origin.file_of(modules[name]) for name in modules if name.startswith("ansible.plugins.")
-            }
-        return self._files
-
-
 def _collections() -> Tuple[Any, ...]:
     finder = ERA.collection_finder()
     return finder._n_configured_paths[:], finder._n_playbook_paths[:], getattr(*ERA.default_collection())
@@ -242,8 +183,8 @@ SETTINGS: List[Setting] = [
     ("display", _display, _set_display),
     ("routing", _once(_builtin_routing), _set_builtin_routing),
     ("collections", _collections, _set_collections),
-    ("plugin paths", _PluginPaths(), _set_plugin_paths),
-    ("plugin files", _PluginFiles(), PLUGIN_FILES.update),
+    ("plugin paths", plugin_paths.PathsReader(), plugin_paths.set_paths),
+    ("plugin files", plugin_paths.FilesReader(), plugin_paths.PLUGIN_FILES.update),
     *ERA.settings(),
     ("mitogen", mitogen.read_state, mitogen.set_state),
 ]
@@ -263,7 +204,7 @@ class SettingsReader:
     def read(self, thoroughly: bool = True) -> Tuple[Parcel, ...]:
         """Between the hosts of one task, Ansible itself changes only plugin paths and the messages it has shown."""
         signs = (
-            [len(loader._extra_dirs) for loader in _LOADERS],
+            [len(loader._extra_dirs) for loader in plugin_paths.LOADERS],
             len(self._display._warns),
             len(self._display._deprecations),
         )

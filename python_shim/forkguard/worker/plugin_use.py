@@ -12,7 +12,7 @@ from ansible.plugins import loader as plugin_loader
 
 from ..state import origin
 from ..state.foreign import Preload
-from ..state.settings import PLUGIN_FILES
+from ..state.plugin_paths import PLUGIN_FILES
 from .core_state import CoreState
 from .plugin_state import PluginState
 
@@ -41,6 +41,11 @@ class PluginUse:
             is_foreign = origin.is_foreign(path)
             if is_foreign:
                 self._state.catch_up()
+                if isinstance(loader, plugin_loader.Jinja2Loader) and module_name.startswith(loader.package):
+                    # The name holds a hash of the path, which differs from the controller's.
+                    names = (known for known, file in PLUGIN_FILES.items() if file == path)
+                    module_name = next((known for known in names if known.startswith(loader.package)), module_name)
+                    name = name and module_name[len(loader.package) + 1 :]
             module = load_source(loader, path=path, **({"name": name} if name else {"python_module_name": module_name}))
             if is_foreign:
                 self._state.after_import(module.__name__)

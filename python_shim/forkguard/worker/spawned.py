@@ -14,8 +14,7 @@ from ansible.utils.multiprocessing import context as multiprocessing_context
 from .. import wire
 from ..eras import ERA
 from ..notes import Notes
-from ..shortcuts import plugin_search
-from ..state import jobs, mitogen, settings
+from ..state import jobs, mitogen, plugin_paths, settings
 from ..state.shelf import SHELF
 from . import channel, hygiene, lifecycle, outbox
 from .inheritance import Inheritance
@@ -33,7 +32,7 @@ class SpawnedWorker:
         self._outbox.holds_result = True
         self._notes = Notes(run_dir)
         self._hygiene = hygiene.Hygiene()
-        self._last_task = None
+        self._last_task: Any = None
 
     def live_and_exit(self) -> None:
         for number, ignored in settings.IGNORED_SIGNALS.items():
@@ -70,16 +69,17 @@ class SpawnedWorker:
             frame = self._channel.receive()
         if frame is None:
             return False
-        new_settings, stock, blob = pickle.loads(frame[1])
+        new_settings, (forget, parcels, epoch), blob = pickle.loads(frame[1])
         del frame
         if self._inheritance.apply(new_settings) or first:
             self._hygiene.expect_present_state()
-        SHELF.stock(*stock)
+        SHELF.stock(forget, parcels, epoch)
         self._use.begin_task()
         attributes = jobs.unpack(blob)
-        if attributes["_task"]._uuid != self._last_task:
-            self._last_task = attributes["_task"]._uuid
-            plugin_search.forget()
+        # Each batch of a serial play has the same tasks, and an epoch of its own.
+        if (attributes["_task"]._uuid, epoch) != self._last_task:
+            self._last_task = attributes["_task"]._uuid, epoch
+            plugin_paths.forget_own_searches()
         self._run(_worker_process(attributes))
         if not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
             self._outbox.flush()
