@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import shutil
 
 import pytest
 
@@ -120,3 +121,26 @@ def test_a_persistent_connection_outlives_workers_but_not_the_run(project, mode)
     devices = set(map(int, (project.dir / "devices").read_text().split()))
     assert len(devices) == 2
     wait_for(lambda: not any(map(is_alive, devices)), "the connections to close", 10)
+
+
+@pytest.mark.ansible(since="2.12")
+def test_sshpass_is_found_once_a_task_has_installed_it(project):
+    project.hosts("h1", ansible_connection="ssh", ansible_password="x", ansible_ssh_password_mechanism="sshpass")
+    project.write("stand-in", "#!/bin/sh\necho through sshpass\n", executable=True)
+    (project.dir / "bin").mkdir()
+    for command in ("sh", "cp"):
+        (project.dir / "bin" / command).symlink_to(shutil.which(command))
+    project.tasks("""
+    - raw: "true"
+      ignore_errors: true
+      ignore_unreachable: true
+    - raw: cp stand-in bin/sshpass
+      connection: local
+      vars: {ansible_connection: local}
+    - raw: "true"
+    """)
+    env = {"PATH": f"{project.ansible.bin}:{project.dir}/bin", "ANSIBLE_HOST_KEY_CHECKING": "false"}
+
+    run = project.run("--forks", 1, "-v", mode="spawn", env=env)
+
+    assert run.rc == 0 and "install the sshpass" in run.output and "through sshpass" in run.stdout

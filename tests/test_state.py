@@ -264,3 +264,20 @@ def test_plugins_that_an_earlier_task_wrote_or_changed(project, folder_exists):
     project.env["ANSIBLE_FORKS"] = "1"
     run = passes(project)
     assert run.stdout == project.runs[-1].stdout and "first first" in run.stdout
+
+
+def test_hostvars_show_the_files_that_the_controller_has_listed(project):
+    project.hosts("h1", "h2")
+    project.write("host_vars/other.yml", "{}")
+    show = """- debug: {msg: "{{ hostvars.h1.late | default('none') }} {{ hostvars.h2.late | default('none') }}"}"""
+    project.tasks(f"""
+    - raw: "echo 'late: host' > host_vars/h1.yml"
+    {show}
+    - raw: "echo 'late: host' > host_vars/h2.yml"
+    {show}
+    - raw: "mkdir group_vars; echo 'late: group' > group_vars/all.yml"
+    {show}
+    - raw: rm -r host_vars/h?.yml group_vars
+    """)
+    run = passes(project, "--limit", "h1", "--forks", 1)
+    assert run.stdout == project.runs[-1].stdout

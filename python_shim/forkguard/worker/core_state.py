@@ -36,6 +36,9 @@ class CoreState:
                 fingerprint.restore()
         if len(self._fingerprints) > 1:
             self._fingerprints = [Fingerprint(self._values, CONTAINERS_ONLY)]
+        ssh: Any = sys.modules.get("ansible.plugins.connection.ssh")
+        if getattr(ssh, "SSHPASS_AVAILABLE", None) is False:
+            ssh.SSHPASS_AVAILABLE = None  # a later task may install it
         warnings: Any = sys.modules.get("ansible.module_utils.common.warnings")
         if warnings is not None:
             warnings._global_warnings.clear()

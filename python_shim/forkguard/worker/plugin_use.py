@@ -114,7 +114,7 @@ class PluginUse:
         self._news.clear()
 
     def _note_module(self, module: Any) -> None:
-        # The vars plugin's lists of files are the controller's too, where they last.
+        # The vars plugin's lists of files follow the controller's.
         if self._note(module, "", "") and ".plugins.vars." not in module.__name__:
             self.core_state.keep_plugin(module)
 

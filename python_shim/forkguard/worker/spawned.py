@@ -14,7 +14,7 @@ from ansible.utils.multiprocessing import context as multiprocessing_context
 from .. import wire
 from ..eras import ERA
 from ..notes import Notes
-from ..state import jobs, mitogen, plugin_paths, settings
+from ..state import jobs, mitogen, plugin_paths, settings, vars_files
 from ..state.shelf import SHELF
 from . import channel, hygiene, lifecycle, outbox
 from .inheritance import Inheritance
@@ -80,6 +80,7 @@ class SpawnedWorker:
         if (attributes["_task"]._uuid, epoch) != self._last_task:
             self._last_task = attributes["_task"]._uuid, epoch
             plugin_paths.forget_own_searches()
+            vars_files.forget_own_searches()
         self._run(_worker_process(attributes))
         if not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
             self._outbox.flush()
