@@ -281,3 +281,8 @@ def test_hostvars_show_the_files_that_the_controller_has_listed(project):
     """)
     run = passes(project, "--limit", "h1", "--forks", 1)
     assert run.stdout == project.runs[-1].stdout
+
+
+def test_a_module_that_the_controller_found_while_loading_the_playbook(project):
+    project.tasks("- ping:")
+    passes(project)

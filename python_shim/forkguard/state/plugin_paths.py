@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+from collections import defaultdict
 from typing import Any, Dict, List, NamedTuple, Optional, Set
 
 from ansible.plugins.loader import Jinja2Loader, get_all_plugin_loaders
@@ -97,5 +98,5 @@ def _clear(loader: Any) -> None:
 def _restore(loader: Any) -> None:
     found = _found[loader]
     loader._paths, loader._searched_paths = found.paths, found.searched.copy()
-    loader._plugin_path_cache.clear()
-    loader._plugin_path_cache.update({suffix: files.copy() for suffix, files in found.files.items()})
+    # Not in place: the loaders of modules and of module_utils start with one table between them.
+    loader._plugin_path_cache = defaultdict(dict, {suffix: files.copy() for suffix, files in found.files.items()})
