@@ -41,7 +41,8 @@ def prepare(suite):
 def make_home(suite, folder):
     home = folder / "home"
     (home / ".config/pip").mkdir(parents=True)
-    (home / ".config/pip/pip.conf").write_text("[global]\nno-index = true\ndisable-pip-version-check = true\n")
+    settings = f"[global]\nno-index = true\nfind-links = {suite.wheels}\ndisable-pip-version-check = true\n"
+    (home / ".config/pip/pip.conf").write_text(settings)
     # Some targets make a virtualenv, which sees the user's packages but not those of ours.
     user_site = home / ".local" / suite.ansible.site_packages.relative_to(suite.ansible.prefix)
     user_site.parent.mkdir(parents=True)

@@ -14,6 +14,8 @@ EXCLUDED_ALIASES = re.compile(
 EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info|args$")
 # Targets install these with pip, which has no index inside the namespace.
 TEST_PACKAGES = ["pexpect==4.9.0", "passlib==1.7.4", "setuptools<80", "tomli", "tomli-w"]
+# Other releases that targets ask for.
+SPARE_PACKAGES = ["pexpect==4.8.0", "toml", "toml<0.10.0", "tomli", "tomli-w"]
 # Later ones print a deprecation warning, and some targets compare standard error.
 CRYPTOGRAPHY = "cryptography<47"
 
@@ -25,6 +27,9 @@ class Suite:
         virtualenv(self.ansible.prefix, PYTHONS[version], [requirement(version), "h2", CRYPTOGRAPHY, *TEST_PACKAGES])
         with locked(f"conformance-{version}"):
             self.source = self._unpacked() or self._download()
+            self.wheels = self.folder / "wheels"
+            if not self.wheels.exists():
+                self._collect_wheels()
 
     def _unpacked(self):
         return next((file.parent for file in self.folder.glob("ansible*/PKG-INFO")), None)
@@ -35,6 +40,12 @@ class Suite:
         with tarfile.open(next(self.folder.glob("*.tar.gz"))) as archive:
             archive.extractall(self.folder, filter="tar")
         return self._unpacked()
+
+    def _collect_wheels(self):
+        partial = self.wheels.with_suffix(".partial")
+        for package in SPARE_PACKAGES:
+            subprocess.run([self.ansible.python, "-m", "pip", "wheel", "-q", "-w", partial, package], check=True)
+        partial.rename(self.wheels)
 
     def targets(self):
         aliases = {
