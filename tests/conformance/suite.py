@@ -8,7 +8,8 @@ from harness.environments import CACHE, PYTHONS, Ansible, locked, requirement, v
 
 # These need a network, or change the machine that runs them.
 EXCLUDED_ALIASES = re.compile(
-    r"(?m)^(destructive|disabled|unstable|unsupported|hidden|packaging|cloud/|needs/(httptester|privileged|root|ssh))"
+    r"(?m)^(destructive|disabled|unstable|unsupported|hidden|packaging|cloud/"
+    r"|needs/(httptester|privileged|root|ssh|target/setup_test_user))"
 )
 # These run no play: they test packaging, other tools or the test runner itself.
 EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info|args$")
