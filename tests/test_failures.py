@@ -1,5 +1,7 @@
 """A verdict behaves as an ordinary failure, and an exception is never masked."""
 
+import re
+
 import pytest
 
 
@@ -149,3 +151,4 @@ def test_an_escaped_exception_shows_its_type_and_text(project, no_log):
         for kind, text in (("KeyError", "in action"), ("IndexError", "in lookup"), ("OverflowError", "in module")):
             assert any(kind in line and text in line for line in run.output.splitlines()), kind
         assert run.stderr.count("forkguard: exception") <= 3
+        assert re.findall("^fatal.*", run.stdout, re.M)[0] in project.run(guard=None).stdout

@@ -12,7 +12,7 @@ EXCLUDED_ALIASES = re.compile(
     r"|needs/(httptester|privileged|root|ssh|target/setup_test_user))"
 )
 # These run no play: they test packaging, other tools or the test runner itself.
-EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info|args$")
+EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info|args$|run_modules$")
 # Targets install these with pip, which has no index inside the namespace.
 TEST_PACKAGES = ["pexpect==4.9.0", "passlib==1.7.4", "setuptools<80", "tomli", "tomli-w"]
 # Other releases that targets ask for.

@@ -75,14 +75,15 @@ class Unsafe(Era):
         run = TaskExecutor.run
 
         @functools.wraps(run)
-        def unmasking(executor: Any) -> Any:
+        def reporting(executor: Any) -> Any:
             result = run(executor)
             masked = isinstance(result.get("msg"), str) and result["msg"].startswith(_MASK) and result.get("exception")
-            if masked and not result.get("_ansible_no_log"):
-                result["msg"] = wrap_var("%s: %s" % (_MASK, exception_line(result["exception"])))
+            if masked:
+                kind, _, text = exception_line(result["exception"]).partition(": ")
+                report(kind, text)
             return result
 
-        TaskExecutor.run = unmasking
+        TaskExecutor.run = reporting
 
     @contextlib.contextmanager
     def streams_for(self, worker: Any) -> Iterator[None]:
