@@ -6,6 +6,8 @@ import threading
 import time
 from typing import Any, Deque, Dict, Tuple
 
+from ansible.utils.display import Display
+
 from ..eras import ERA
 
 _LONGEST_NAP = 0.05
@@ -45,6 +47,7 @@ class _Transport:
     def __init__(self, pacer: Pacer) -> None:
         # Workers with their verdicts and exceptions, for the main thread to turn into results.
         self.failures: Deque[Tuple[Any, Dict[str, Any], Any]] = collections.deque()
+        self.exception_lines: Deque[str] = collections.deque()
         self.saw_failure = False
         self.lost_multiplexer = False
         self._messages: Deque[Any] = collections.deque()
@@ -64,6 +67,10 @@ class _Transport:
         while not self._messages:
             self._arrival.wait()
         return self._messages.popleft()
+
+    def show_exceptions(self) -> None:
+        while self.exception_lines:
+            Display().display(self.exception_lines.popleft(), stderr=True)
 
     def empty(self) -> bool:
         return not self._messages

@@ -109,14 +109,19 @@ def _step_into_strategies(guard: Any) -> None:
     @_wrap(base, "_process_pending_results")
     def process_results(stock: Any, strategy: Any, *args: Any, **kwargs: Any) -> Any:
         inbox = strategy._final_q
-        if isinstance(inbox, Inbox):
-            guard.dispatcher.raise_if_broken()
-            while inbox.failures:
-                send_failure(inbox, *inbox.failures.popleft())
-            if inbox.saw_failure:
-                expected, inbox.saw_failure, inbox.lost_multiplexer = inbox.lost_multiplexer, False, False
-                guard.name_dead_multiplexers(expected)
-        return stock(strategy, *args, **kwargs)
+        if not isinstance(inbox, Inbox):
+            return stock(strategy, *args, **kwargs)
+        guard.dispatcher.raise_if_broken()
+        while inbox.failures:
+            send_failure(inbox, *inbox.failures.popleft())
+        if inbox.saw_failure:
+            expected, inbox.saw_failure, inbox.lost_multiplexer = inbox.lost_multiplexer, False, False
+            guard.name_dead_multiplexers(expected)
+        inbox.show_exceptions()
+        results = stock(strategy, *args, **kwargs)
+        # The play's last result may have come meanwhile.
+        inbox.show_exceptions()
+        return results
 
     @_wrap(base, "cleanup")
     def cleanup(stock: Any, strategy: Any) -> None:

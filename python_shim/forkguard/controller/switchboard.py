@@ -159,4 +159,4 @@ def _show_exceptions(job: Job, exceptions: List[Any], censored: bool) -> None:
             job.worker._host.name,
             kind if censored or not text else "%s: %s" % (kind, text),
         )
-        job.inbox.send_display("display", line if line.isprintable() else repr(line)[1:-1], stderr=True)
+        job.inbox.exception_lines.append(line if line.isprintable() else repr(line)[1:-1])
