@@ -79,7 +79,7 @@ class Connection(NetworkConnectionBase):
 
     def __init__(self, *args, **kwargs):
         super().__init__(*args, **kwargs)
-        self._sub_plugin = {"type": "external"}
+        self._sub_plugin = {"type": "external", "name": "none"}
 
     def _connect(self):
         self._connected = True

@@ -16,7 +16,8 @@ def under_mitogen(project):
 
 
 def test_modules_run_through_mitogen_on_reused_workers(project, sshd):
-    sshd.hosts("h1 ansible_connection=local", "h2")
+    # On 2.10 Mitogen would pass the default port, which overrides ssh's own configuration.
+    sshd.hosts("h1 ansible_connection=local", "h2", ansible_port=sshd.port)
     project.write("library/whose.py", """
         #!/usr/bin/python
         import sys
