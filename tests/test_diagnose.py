@@ -163,7 +163,7 @@ def test_remote_tells_the_causes_apart_over_the_tasks_own_connections(project, s
     commands = {
         "working": "sleep 300",
         "asking": "timeout --foreground 300 head -n 1 /dev/tty",
-        "daemon": "(while :; do echo tick; sleep 0.3; done) & echo started",
+        "daemon": "perl -e '$| = 1; print 1 until select(undef, undef, undef, 0.05)' & echo started",
         "locked": "flock $CASE_TMP/lock flock $CASE_TMP/lock true",
         "frozen": "touch $CASE_TMP/frozen; sleep 300",
         "unshared": "sleep 300",
@@ -208,3 +208,33 @@ def test_a_guarded_run_is_understood_too(project):
     project.tasks("- command: sleep 300")
     finding = await_finding(project, project.start(), "waiting", waits_on="sleep, which sleeps")
     assert finding["graph"]["nodes"][0]["name"] == "worker"
+
+
+@once
+@pytest.mark.usefixtures("py_spy")
+def test_a_hang_that_begins_between_the_snapshots_and_the_stacks_keeps_its_kind(project):
+    project.write("late/py-spy", '#!/bin/sh\ntouch $CASE_TMP/spied\nexec $CASE_TMP/spy/bin/py-spy "$@"\n', True)
+    project.write(
+        "callback_plugins/writer.py",
+        """
+        import os, time
+        from ansible.plugins.callback import CallbackBase
+
+        def write_once_spied_on():
+            open("ready", "w").write("ready")
+            while not os.path.exists("spied"):
+                time.sleep(0.01)
+            os.write(1, b"x" * 2**20)
+
+        class CallbackModule(CallbackBase):
+            def v2_playbook_on_play_start(self, play):
+                write_once_spied_on()
+        """,
+    )
+    project.tasks("- debug:")
+    run = project.start(guard=None, stdout=subprocess.PIPE)
+    project.wait_for_file("ready")
+
+    looked = project.forkguard("diagnose", "--json", run.pid, env={"PATH": f"{project.dir}/late:{project.env['PATH']}"})
+
+    assert [finding["kind"] for finding in looked.json()["findings"]] == ["output-blocked"]

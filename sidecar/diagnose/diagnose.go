@@ -52,6 +52,15 @@ func (d Diagnosis) Healthy() bool {
 
 // Run diagnoses the run that pid belongs to, or with 0 this user's only run. An error says why it could not look.
 func Run(ctx context.Context, pid int, options Options) (Diagnosis, error) {
+	diagnosis, err := look(ctx, pid, options)
+	// Stacks are read last. If the hang began after the snapshots, new ones may show what the callback waits for.
+	if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.Kind == verdict.CallbackBlocked }) {
+		return look(ctx, diagnosis.Controller, options)
+	}
+	return diagnosis, err
+}
+
+func look(ctx context.Context, pid int, options Options) (Diagnosis, error) {
 	started := time.Now()
 	table, err := procs.ReadTable()
 	if err != nil {

@@ -16,7 +16,6 @@ WORKLOADS = {
     "hosts-100": Comparison(playbooks.inventory(100, gathered=True), None, pairs=1),
     "hosts-1000": Comparison(playbooks.inventory(1000, gathered=True), 3, pairs=1),
     "set-facts-100": Comparison(playbooks.inventory(100, gathered=False), None, pairs=1),
-    "set-facts-1000": Comparison(playbooks.inventory(1000, gathered=False), 3, pairs=1),
     "mitogen": Comparison(playbooks.modules(10, 3), 2, mitogen=True),
     "mitogen-ssh": Comparison(playbooks.modules(10, 3), 2, mitogen=True, ssh=True),
     "mitogen-ssh-long": Comparison(playbooks.modules(10, 10), 2, mitogen=True, ssh=True),
