@@ -35,7 +35,7 @@ def timed(project, *command, **options):
     run.process.wait()
     seconds = time.perf_counter() - began
     watchdog.cancel()
-    assert run.rc == 0, run
+    assert run.rc == 0, repr(run)  # now, while its log exists
     return seconds, run
 
 

@@ -63,7 +63,10 @@ def inventory(hosts, gathered):
     def fill(project):
         project.hosts(f"h[1:{hosts}]")
         write_roles(project, ["base"])
-        project.write("hosts.j2", "{% for h in groups.all %}{{ h }} {{ hostvars[h].ansible_nodename }}\n{% endfor %}")
+        project.write(
+            "hosts.j2",
+            "{% for h in groups.all %}{{ h }} {{ hostvars[h].ansible_nodename | default('') }}\n{% endfor %}",
+        )
         project.tasks(
             "- template: {src: hosts.j2, dest: '{{ playbook_dir }}/hosts'}\n  run_once: true\n  changed_when: false",
             pre_tasks=[] if gathered else [{"set_fact": gathered_size_facts()}],
