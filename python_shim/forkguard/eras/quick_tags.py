@@ -10,7 +10,7 @@ from ansible.vars import manager
 
 from ..shortcuts.facts import QUICK_COPIES, LastCopy
 
-_MOST_ORIGINS = 10000
+_MOST_ORIGINS = 4000
 _SHORT_TEXT = 128
 _PLACE = ("path", "description", "line_num", "col_num")
 _place = operator.attrgetter(*_PLACE)
