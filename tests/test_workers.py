@@ -130,3 +130,12 @@ def test_a_strategy_guards_its_own_play_only(project, strategy):
     run = project.run(guard="linear", env={"ANSIBLE_STRATEGY": None})
     assert run.rc == 2 and run.recap["h2"]["failed"] == 1 and run.recap["h1"]["ok"] == 3
     assert [task["name"] for task in project.recorded_tasks()] == ["fault"] * 3
+
+
+@pytest.mark.once
+def test_a_worker_is_replaced_after_a_thousand_tasks(project):
+    project.hosts("h[1:101]")
+    project.tasks("- debug:\n" * 10)
+    assert project.run("--forks", 1, mode="spawn", timeout=150).rc == 0
+    pids = [task["pid"] for task in project.recorded_tasks()]
+    assert len(pids) == 1010 and max(map(pids.count, set(pids))) <= 1000

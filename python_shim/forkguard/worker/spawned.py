@@ -20,6 +20,8 @@ from . import channel, hygiene, lifecycle, outbox
 from .inheritance import Inheritance
 
 _process: Any = multiprocessing.process
+# A worker's memory creeps up with its jobs, and a new one costs about as much as ten of them.
+_MOST_JOBS = 1000
 
 
 class SpawnedWorker:
@@ -50,9 +52,9 @@ class SpawnedWorker:
 
     def _serve(self) -> None:
         try:
-            first = True
-            while self._take_job(first):
-                first = False
+            number = 1
+            while self._take_job(first=number == 1, last=number == _MOST_JOBS):
+                number += 1
         except (KeyboardInterrupt, channel.ControllerGone, BrokenPipeError):
             pass
         except Exception as error:
@@ -61,7 +63,7 @@ class SpawnedWorker:
         finally:
             mitogen.disconnect()
 
-    def _take_job(self, first: bool) -> bool:
+    def _take_job(self, first: bool, last: bool) -> bool:
         """Run the next job, and tell whether there may be another."""
         self._outbox.answered = False
         frame = self._channel.receive()
@@ -82,7 +84,7 @@ class SpawnedWorker:
             plugin_paths.forget_own_searches()
             vars_files.forget_own_searches()
         self._run(_worker_process(attributes))
-        if not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
+        if last or not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
             self._outbox.flush()
             return False
         self._notes.clear()
