@@ -1,5 +1,7 @@
 """Options, version selection and fixtures shared by the end-to-end tests; see docs/testing.md."""
 
+import zlib
+
 import pytest
 
 from harness import Project, Sshd, environments
@@ -56,15 +58,16 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_collection_modifyitems(config, items):
-    """Apply --rotate. Successive tests take successive versions, so each version gets its share of each file."""
+    """Apply --rotate. A test's name picks its versions, so that adding one test moves no other."""
     versions_of = {}
     for item in items:
         mark = item.get_closest_marker("ansible")
         if "ansible" in item.fixturenames and not (mark and mark.args):
             others = repr([value for name, value in item.callspec.params.items() if name != "ansible"])
-            versions_of.setdefault((item.function, others), []).append(item)
+            versions_of.setdefault(f"{item.path.name} {item.originalname} {others}", []).append(item)
     dropped = set()
-    for turn, same_test in enumerate(versions_of.values()):
+    for name, same_test in versions_of.items():
+        turn = zlib.crc32(name.encode())
         older = sorted(same_test, key=lambda item: release(item.callspec.params["ansible"]))[:-1]
         dropped.update(item for n, item in enumerate(older) if (turn + n) % config.getoption("rotate"))
     config.hook.pytest_deselected(items=list(dropped))

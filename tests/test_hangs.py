@@ -242,7 +242,8 @@ def test_a_deadline_ends_a_native_deadlock_that_timeout_cannot(project, mode):
 def test_a_thread_that_keeps_a_worker_costs_no_result(project, mode):
     waiting(project, "thread_at_exit", "silent_command")
     run = project.start(mode=mode)
-    run.wait_for_output(r"forkguard: exit-blocked: thread_at_exit: .*wait\.py:\d+ in block", 60)
+    if project.ansible.since("2.12"):  # On Python 3.6 a worker does not wait for its threads.
+        run.wait_for_output(r"forkguard: exit-blocked: thread_at_exit: .*wait\.py:\d+ in block", 60)
     worker = int(project.wait_for_file("thread_at_exit.pid"))
     wait_for(lambda: not is_alive(worker), "the worker to be ended")
     assert finish(project, run) == set() and run.recap["thread_at_exit"]["ok"] == 1
