@@ -144,6 +144,24 @@ def test_a_descriptor_from_the_users_shell(project):
     assert run.rc == 0
 
 
+def test_a_play_that_starts_while_the_template_takes_descriptors_overwrites_none(project):
+    script = """
+        import os, socket, sys
+        from forkguard.state import descriptors
+
+        shared = descriptors.SharedDescriptors()
+        asked = shared.identities()
+        shared.connection_lock = number = os.open("play.yml", os.O_RDONLY)
+        controller, template = socket.socketpair()
+        shared.send(controller)
+        os.dup2(os.open("inventory", os.O_RDONLY), number)
+        taken = descriptors.receive(template, asked)
+        sys.exit(number in taken or not os.path.samestat(os.fstat(number), os.stat("inventory")))
+        """
+    project.tasks("- debug:")
+    assert project.run(project.ansible.python, project.write("race.py", script), guard=None).rc == 0
+
+
 def test_the_process_as_a_callback_left_it(project):
     project.write(
         "callback_plugins/mover.py",

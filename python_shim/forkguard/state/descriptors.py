@@ -46,17 +46,20 @@ class SharedDescriptors:
         )
 
 
-def receive(connection: socket.socket, identities: Sequence[Identity]) -> None:
-    """Take the controller's descriptors, and close the connection. Our own must be out of their way."""
+def receive(connection: socket.socket, identities: Sequence[Identity]) -> List[int]:
+    """Take these of the controller's descriptors, and close the connection. Our own must be out of their way."""
     with connection:
         data, ancillary, _, _ = connection.recvmsg(4096, socket.CMSG_SPACE(4096))
     numbers = array.array("i", data[1:])
     received = array.array("i", ancillary[0][2] if ancillary else b"")
     moved = [move_above(number, max(numbers)) for number in received]
-    inheritable = {identity[0] for identity in identities if identity[3]}
+    inheritable = {identity[0]: identity[3] for identity in identities}
     for source, number in zip(moved, numbers):
-        os.dup2(source, number, number in inheritable)
+        # The controller sends what it has by now, and no room was made for a newcomer.
+        if number in inheritable:
+            os.dup2(source, number, inheritable[number])
         os.close(source)
+    return [number for number in numbers if number in inheritable]
 
 
 def move_above(number: int, highest: int) -> int:

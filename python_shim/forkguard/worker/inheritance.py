@@ -2,7 +2,7 @@
 
 import os
 import pickle
-from typing import Any, Callable, Dict, Iterable, Tuple
+from typing import Any, Callable, Dict, Iterable, List, Tuple
 
 from .. import shortcuts, wire
 from ..eras import ERA
@@ -20,7 +20,7 @@ class Inheritance:
         self.make_room: Callable[[int], None] = lambda highest: None
         self._run_dir = run_dir
         self.serials: Dict[Any, int] = {}
-        self._shared: Any = []
+        self._shared: List[int] = []
         self._setters: Dict[str, Callable[[Any], None]] = {name: apply for name, _, apply in settings.SETTINGS}
         self._setters["descriptors"] = self._take_descriptors
         self.plugin_state.install()
@@ -50,9 +50,10 @@ class Inheritance:
         return changed
 
     def _take_descriptors(self, identities: Any) -> None:
-        for number in {identity[0] for identity in self._shared} - {0, 1, 2}:
+        for number in set(self._shared) - {0, 1, 2}:
             os.close(number)
-        self._shared = identities
+        self._shared = []
         if identities:
             self.make_room(max(identity[0] for identity in identities))
-            descriptors.receive(channel.connect(self._run_dir, wire.DESCRIPTORS, os.getpid()), identities)
+            connection = channel.connect(self._run_dir, wire.DESCRIPTORS, os.getpid())
+            self._shared = descriptors.receive(connection, identities)
