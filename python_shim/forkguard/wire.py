@@ -7,14 +7,14 @@ import struct
 from typing import Any, NamedTuple, Optional, Tuple
 
 # To the controller.
-HELLO = 1  # (role, pid, the serials of the settings that it has)
+HELLO = 1  # (role, pid, the serials of the settings that it has, the parcels that it holds)
 MESSAGE = 2  # anything that Ansible queues, but the task's result
 RESULT = 3
 DONE = 4  # (reusable, core plugins loaded for the first time)
 PULL = 5  # (key, how many neighbours to add)
 ESCAPED = 6  # Escaped: the worker is about to exit
 UNSENDABLE = 7  # Escaped: the result cannot be pickled
-SPOILED = 8  # the module whose import left the template with a thread
+SPOILED = 8  # the module whose import left the template with a thread, or PARCELS
 
 # From the controller.
 JOB = 20
@@ -27,6 +27,8 @@ WORKER = "worker"
 TEMPLATE = "template"
 WORKERS_CHILD = "child"
 DESCRIPTORS = "descriptors"
+
+PARCELS = "(parcels)"
 
 
 class Escaped(NamedTuple):

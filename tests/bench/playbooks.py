@@ -3,12 +3,19 @@
 import json
 import shutil
 
+import yaml
+
 SMALL_TASKS = """
 - set_fact: {{port_{n}: "{{{{ 8000 + {n} }}}}", label: "{{{{ inventory_hostname }}}}-{n}"}}
 - assert: {{that: ["port_{n} | int > 1024", "label.startswith(inventory_hostname)"], quiet: true}}
 - debug: {{msg: "{{{{ label | upper }}}} listens on {{{{ port_{n} }}}}"}}
 - command: /bin/false
   when: port_{n} | int < 0
+"""
+SHOUT = """
+class FilterModule:
+    def filters(self):
+        return {"shout": lambda text: text.upper() + "!"}
 """
 
 
@@ -132,18 +139,26 @@ def plugins(project, hosts=20):
         """,
     )
     project.env["PYTHONPATH"] = str(project.dir / "lib")
-    project.write(
-        "filter_plugins/text.py",
-        """
-        class FilterModule:
-            def filters(self):
-                return {"shout": lambda text: text.upper() + "!"}
-        """,
-    )
+    project.write("filter_plugins/text.py", SHOUT)
     one_round = """
     - greet: {name: "{{ inventory_hostname }}"}
     - debug: {msg: "{{ lookup('cloud', inventory_hostname) }}"}
     - set_fact: {loud: "{{ inventory_hostname | shout }}"}
+    """
+    project.tasks(one_round * 3)
+
+
+def large_variables(project):
+    project.hosts("h[1:50]")
+    users = [
+        {"name": f"user{n}", "uid": 1000 + n, "groups": ["staff", f"team{n % 20}"], "key": f"ssh-ed25519 {n:068}"}
+        for n in range(2000)
+    ]
+    project.write("group_vars/all.yml", yaml.safe_dump({"users": users}))
+    project.write("filter_plugins/text.py", SHOUT)
+    one_round = """
+    - set_fact: {loud: "{{ users[0].name | shout }}"}
+    - set_fact: {louder: "{{ hostvars.h1.users[1].name | shout }}"}
     """
     project.tasks(one_round * 3)
 

@@ -32,6 +32,7 @@ class Dispatcher:
         self.jobs: Dict[int, Job] = {}
         self.workers: Dict[int, Link] = {}  # by pid
         self.on_job_end: Any = None
+        self.common_parcels = shipping.CommonParcels()
         self._supervision = supervision
         self._backlog: Deque[Job] = collections.deque()
         self._idle: List[Link] = []
@@ -177,6 +178,8 @@ class Dispatcher:
                 self.retire_one()
             elif link.send(shipping.job_frame(job, link)):
                 self._idle.remove(link)
+                if link.flavour is None:
+                    self.common_parcels.note_first_job(job)
                 link.flavour = (job.flavour,)
                 job.blob, job.parcels = b"", ()
                 self._begin(self._backlog.popleft(), link)

@@ -58,15 +58,18 @@ class Switchboard:
         if link is None or link.closed:
             return
         counts = (len(source.preloads), len(self._learnt))
-        if link.settings is not source.settings or counts != self._preloads_sent:
-            preloads = [*self._learnt, *(preload for preload in source.preloads if preload[0] not in self._shunned)]
-            link.send(shipping.template_frame(source.settings, preloads if counts != self._preloads_sent else (), link))
+        preloads = []
+        if counts != self._preloads_sent:
             self._preloads_sent = counts
+            preloads = [*self._learnt, *(preload for preload in source.preloads if preload[0] not in self._shunned)]
+        stock = self._dispatcher.common_parcels.take(None if wire.PARCELS in self._shunned else link)
+        if link.settings is not source.settings or preloads or any(stock):
+            link.send(shipping.template_frame(source.settings, preloads, stock, link))
 
     def distrust_preloads(self) -> None:
         """The template is lost, and a third-party import may be why."""
         if self._source is not None:
-            self._shunned.update(preload[0] for preload in self._source.preloads)
+            self._shunned.update([wire.PARCELS], (preload[0] for preload in self._source.preloads))
 
     def _accept(self, listener: Connection) -> None:
         try:
@@ -94,7 +97,9 @@ class Switchboard:
 
     def _handle(self, link: Link, kind: int, payload: bytearray) -> None:
         if kind == wire.HELLO:
-            link.role, link.pid, link.serials = pickle.loads(payload)
+            link.role, link.pid, link.serials, holdings = pickle.loads(payload)
+            if holdings:
+                link.generation, link.held, link.held_bytes = holdings
             self._greet(link)
             return
         if kind == wire.SPOILED:
@@ -112,7 +117,8 @@ class Switchboard:
             self._learnt.update(dict.fromkeys(loaded))
             self._dispatcher.release(job, reusable)
         elif kind == wire.PULL:
-            link.send(wire.frame(wire.PULLED, wire.dumps(self._source.answer(*pickle.loads(payload), job.moment))))
+            answers, parcels = self._source.answer(*pickle.loads(payload), job.moment)
+            link.send(shipping.pulled_frame(answers, parcels, link, self._dispatcher.common_parcels))
         elif link is worker:
             job.exception = pickle.loads(payload)
             if kind == wire.UNSENDABLE:

@@ -46,6 +46,8 @@ DEFERRED: Dict[type, Tuple[str, ...]] = {
 }
 # A job's own host is a copy without these, since its worker empties them.
 DEFERRED_OF_JOB_HOST = ("vars", "groups")
+# Travels apart from its group, which is sent again for each epoch.
+GROUP_VARS = "vars"
 
 FACT_STORES = ("_fact_cache", "_nonpersistent_fact_cache", "_vars_cache")
 FILE_STORE = "_FILE_CACHE"

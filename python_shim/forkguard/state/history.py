@@ -30,6 +30,7 @@ class Epoch:
         self.number = number
         self.used = False
         self.frozen: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: the node and its attributes
+        self.parcels: Dict[int, Any] = {}  # by token: the large nodes that workers have pulled
         self.host_names: List[str] = []
         self.host_positions: Dict[str, int] = {}
 

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import sys
-from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple
+from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple, Union
 
 from . import Unfaithful, graph, history, shelf
 from .fingerprint import Fingerprint
@@ -15,6 +15,7 @@ from .shelf import MISSING
 # Sweeps are at least this far apart, counted as in _weight.
 _SMALLEST_SWEEP = 4 << 20
 _PARCEL_OVERHEAD = 2048
+_LARGE_ANSWER = 4 << 10
 
 
 class Parcel:
@@ -75,15 +76,23 @@ class Library:
         parcel.generation = self.generation
         return parcel
 
-    def answer(self, key: Key, neighbours: int, moment: Moment) -> List[Tuple[Key, Any]]:
-        """What a worker asked for, as of its job's moment, with what it may ask for next."""
+    def answer(self, key: Key, neighbours: int, moment: Moment) -> Tuple[List[Tuple[Key, Any]], List[Parcel]]:
+        """What a worker asked for, as of its job's moment, with what it may ask for next.
+
+        A large value is answered with the key of a parcel, which the worker may hold already.
+        """
         answers: List[Tuple[Key, Any]] = []
+        parcels = []
         for wanted in (key, *self._neighbours(key, neighbours, moment)):
             try:
-                answers.append((wanted, self._blob(wanted, moment)))
+                found = self._find(wanted, moment)
             except Unfaithful as error:
-                answers.append((wanted, str(error)))
-        return answers
+                found = str(error)
+            if isinstance(found, Parcel):
+                parcels.append(found)
+                found = found.key
+            answers.append((wanted, found))
+        return answers, parcels
 
     def sweep(self) -> None:
         """Once the library has grown by half, drop dead values and idle nodes. Workers then start afresh."""
@@ -96,7 +105,7 @@ class Library:
         self._weight = 0
         self._sweep_at = max(_SMALLEST_SWEEP, kept // 2)
 
-    def _blob(self, key: Key, moment: Moment) -> Optional[bytes]:
+    def _find(self, key: Key, moment: Moment) -> Union[Parcel, bytes, str, None]:
         node = self.tokens.node(key[1])
         if node is None:
             return None
@@ -105,18 +114,34 @@ class Library:
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
             facts = self._past.facts(getattr(node, key[2]), key[3], moment)
             return None if facts is MISSING else self._facts_blob(key, facts)
-        if key[0] == graph.NODE and not isinstance(node, graph.INVENTORY_NODES):
-            return self.node(node).blob
+        if key[0] == graph.NODE:
+            is_inventory = isinstance(node, graph.INVENTORY_NODES)
+            return self._inventory_node(node, moment.epoch) if is_inventory else self.node(node).blob
         frozen = moment.epoch.frozen.get(id(node))
         attributes = frozen[1] if frozen else vars(node)
-        if key[0] == graph.NODE:
-            return self.packer.dumps((type(node), attributes if frozen else history.attributes_now(node)))
         value = attributes.get(key[2], MISSING)
         if key[0] == graph.ENTRY:
             value = value.get(key[3], MISSING)
         if value is MISSING:
             return None
-        return self.packer.dumps(value.copy()) if key[2] in graph.SHORT_LIVED else self.value(value).blob
+        if key[2] in graph.SHORT_LIVED:
+            return self.packer.dumps(value.copy())
+        parcel = self.value(value)
+        return parcel if len(parcel.blob) >= _LARGE_ANSWER else parcel.blob
+
+    def _inventory_node(self, node: Any, epoch: history.Epoch) -> Union[Parcel, bytes]:
+        token = self.tokens.of(node)
+        if token not in epoch.parcels:
+            frozen = epoch.frozen.get(id(node))
+            attributes = dict(frozen[1]) if frozen else history.attributes_now(node)
+            if isinstance(node, graph.Group):
+                del attributes[graph.GROUP_VARS]
+            blob = self.packer.dumps((type(node), attributes))
+            if len(blob) < _LARGE_ANSWER:
+                return blob
+            epoch.parcels[token] = self._pack(None, None, None, blob)
+        parcel: Parcel = epoch.parcels[token]
+        return parcel
 
     def _facts_blob(self, key: Key, facts: Dict[str, Any]) -> bytes:
         parcel = self._facts.get(key)
@@ -125,6 +150,8 @@ class Library:
         return parcel.blob
 
     def _neighbours(self, key: Key, count: int, moment: Moment) -> Iterable[Key]:
+        if key[0] == graph.NODE and isinstance(self.tokens.node(key[1]), graph.Group):
+            return [(graph.ATTRIBUTE, key[1], graph.GROUP_VARS)]
         if key[0] == graph.NODE:
             # The members of one list get consecutive tokens.
             kind = graph.Host if isinstance(self.tokens.node(key[1]), graph.Host) else (graph.Task, graph.Block)

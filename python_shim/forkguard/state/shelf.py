@@ -1,7 +1,8 @@
 """A worker's copy of the controller's objects: loaded on first use, and put back as found after each job."""
 
+import contextlib
 import pickle
-from typing import Any, Callable, Dict, Iterable, Iterator, List, MutableMapping, Optional, Tuple
+from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, List, MutableMapping, Optional, Sequence, Tuple
 
 from ansible.errors import AnsibleError
 
@@ -54,7 +55,7 @@ class Ghost:
 
 class Shelf:
     def __init__(self) -> None:
-        self.pull: Callable[[Key, int], Parcels] = _no_controller
+        self.pull: Callable[[Key, int], ContextManager[Tuple[Parcels, Parcels]]] = _no_controller
         self._pushed: Dict[Key, _Item] = {}
         self._pulled: Dict[Key, _Item] = {}  # good while the epoch lasts
         self._short_lived: Dict[Key, _Item] = {}
@@ -75,6 +76,14 @@ class Shelf:
             self._epoch = epoch
         for key, blob in parcels:
             self._pushed[key] = _Item(blob)
+
+    def stock_for_forks(self, forget: bool, parcels: Sequence[Tuple[Key, Any]]) -> None:
+        """Unpickle them now. One that fails stays a pickle, and its worker will say why."""
+        self.stock(forget, parcels, self._epoch)
+        for key, _ in parcels:
+            with contextlib.suppress(Exception):
+                self.get(key)
+        self.tidy()
 
     def get(self, key: Key) -> Any:
         item = self._pushed.get(key) or self._pulled.get(key) or self._short_lived.get(key) or self._fetch(key)
@@ -99,6 +108,8 @@ class Shelf:
         if type(ghost) is Ghost:
             token = object.__getattribute__(ghost, "token")
             cls, attributes = self.get((graph.NODE, token))
+            if issubclass(cls, graph.Group):
+                attributes[graph.GROUP_VARS] = self.get((graph.ATTRIBUTE, token, graph.GROUP_VARS))
             _set(ghost, "__dict__", attributes)
             _set(ghost, "__class__", cls)
             self._awake[id(ghost)] = (ghost, token)
@@ -131,11 +142,15 @@ class Shelf:
         kind = key[:3] if key[0] == graph.ENTRY else key[0]
         neighbours = self._misses.get(kind, 0)
         self._misses[kind] = min(2 * neighbours + 1, _MOST_NEIGHBOURS)
-        for pulled, blob in self.pull(key, neighbours):
+        # The controller sends a parcel once, so no timeout or thread may come between its arrival and the shelf.
+        with self.pull(key, neighbours) as (answers, parcels):
+            self.stock(False, parcels, self._epoch)
+        for pulled, blob in answers:
             short_lived = len(pulled) > 2 and (
                 pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS
             )
-            (self._short_lived if short_lived else self._pulled).setdefault(pulled, _Item(blob))
+            item = self._pushed[blob] if isinstance(blob, tuple) else _Item(blob)
+            (self._short_lived if short_lived else self._pulled).setdefault(pulled, item)
         return self._pulled.get(key) or self._short_lived[key]
 
 
@@ -206,7 +221,7 @@ class RemoteCachePlugin:
         return list(self._store)
 
 
-def _no_controller(key: Key, neighbours: int) -> Parcels:
+def _no_controller(key: Key, neighbours: int) -> Any:
     raise AnsibleError("forkguard: only a worker can read the controller's objects")
 
 

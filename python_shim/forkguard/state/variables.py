@@ -123,15 +123,18 @@ class VariablePacker:
 
     def _bundle(self, own: _OwnValues, rest: Variables) -> None:
         library = self._library
-        own.values = {name: value for name, value in own.candidates.items() if rest.get(name) is value}
-        own.candidates, own.wasted = {}, 0
-        own.blob = library.packer.dumps(own.values)
-        if len(own.blob) > _LARGE_BUNDLE:
+        own.values = {
+            name: value
+            for name, value in own.candidates.items()
+            if rest.get(name) is value and library.known_value(value) is None
+        }
+        if len(own.blob) + own.wasted > _LARGE_BUNDLE:
             for name, value in list(own.values.items()):
                 blob = library.packer.dumps(value)
                 if len(blob) >= _LARGE_VALUE:
                     library.value(own.values.pop(name), blob)
-            own.blob = library.packer.dumps(own.values)
+        own.candidates, own.wasted = {}, 0
+        own.blob = library.packer.dumps(own.values)
         own.fingerprint = Fingerprint((own.values,), graph.REACH)
 
 

@@ -21,11 +21,11 @@ class ControllerGone(BaseException):
     """Not an Exception, so that no plugin mistakes it for an error of its own."""
 
 
-def connect(run_dir: str, role: str, pid: int, settings: Iterable[int] = ()) -> socket.socket:
+def connect(run_dir: str, role: str, pid: int, settings: Iterable[int] = (), holdings: Any = None) -> socket.socket:
     connection = socket.socket(socket.AF_UNIX)
     connection.settimeout(None)
     connection.connect(wire.listener_path(run_dir))
-    connection.sendall(wire.frame(wire.HELLO, wire.dumps((role, pid, list(settings)))))
+    connection.sendall(wire.frame(wire.HELLO, wire.dumps((role, pid, list(settings), holdings))))
     return connection
 
 
@@ -58,10 +58,11 @@ class Channel:
     def has_frame_waiting(self) -> bool:
         return bool(self._buffer)
 
-    def pull(self, key: Any, neighbours: int) -> Any:
+    @contextlib.contextmanager
+    def pull(self, key: Any, neighbours: int) -> Iterator[Any]:
         with self._exclusive():
             self.socket.sendall(wire.frame(wire.PULL, wire.dumps((key, neighbours))))
-            return self._reply(wire.PULLED)
+            yield self._reply(wire.PULLED)
 
     def prompt_answer(self) -> Any:
         if not self._buffer:

@@ -25,10 +25,10 @@ _MOST_JOBS = 1000
 
 
 class SpawnedWorker:
-    def __init__(self, run_dir: str, inheritance: Inheritance) -> None:
+    def __init__(self, run_dir: str, inheritance: Inheritance, holdings: Any) -> None:
         self._inheritance = inheritance
         self._use = inheritance.plugin_use
-        connection = channel.connect(run_dir, wire.WORKER, os.getpid(), inheritance.serials.values())
+        connection = channel.connect(run_dir, wire.WORKER, os.getpid(), inheritance.serials.values(), holdings)
         self._channel = channel.Channel(run_dir, connection)
         self._outbox = outbox.Outbox(self._channel)
         self._outbox.holds_result = True

@@ -10,7 +10,7 @@ import select
 import signal
 import sys
 import threading
-from typing import Any, Dict, List, Sequence
+from typing import Any, Callable, Dict, List
 
 from ansible.utils.collection_loader import AnsibleCollectionRef
 
@@ -18,6 +18,7 @@ from .. import wire
 from ..eras import ERA
 from ..state.descriptors import move_above
 from ..state.foreign import Preload
+from ..state.shelf import SHELF
 from . import channel
 from .inheritance import Inheritance
 from .spawned import SpawnedWorker
@@ -35,6 +36,7 @@ class Template:
         self._controller = channel.Channel(run_dir, channel.connect(run_dir, wire.TEMPLATE, os.getpid()))
         self._wakeup: List[int] = list(os.pipe())
         self._preloaded: Dict[Preload, None] = {}
+        self._holdings: Any = None  # the controller's list of the shelf's parcels, which each worker hands back
 
     def serve(self) -> None:
         os.set_inheritable(self._sidecar, False)
@@ -75,26 +77,28 @@ class Template:
         frame = self._controller.receive()
         if frame is None:
             return False
-        settings, preloads = pickle.loads(frame[1])
+        settings, preloads, (forget, parcels), self._holdings = pickle.loads(frame[1])
         self._inheritance.apply(settings)
         if preloads and not self._preloaded:
             _warm_up()
-        self._preload([preload for preload in preloads if preload not in self._preloaded])
-        if hasattr(gc, "freeze"):
-            # Otherwise each worker's collector would copy all of these pages.
-            gc.freeze()
+        for preload in preloads:
+            if preload not in self._preloaded:
+                self._preloaded[preload] = None
+                self._import(preload[0], self._inheritance.plugin_use.preload, *preload)
+        if forget or parcels:
+            # A pickle imports the modules of its classes.
+            self._import(wire.PARCELS, SHELF.stock_for_forks, forget, parcels)
+        _hide_from_collector()
         return True
 
-    def _preload(self, preloads: Sequence[Preload]) -> None:
-        for preload in preloads:
-            self._preloaded[preload] = None
-            # The controller has shown what the import prints, and a task that needs a broken one will say so.
-            with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-                with contextlib.suppress(Exception, SystemExit):
-                    self._inheritance.plugin_use.preload(*preload)
-            if _has_threads():
-                self._controller.send(wire.frame(wire.SPOILED, wire.dumps(preload[0])))
-                self._restart(self._sidecar)
+    def _import(self, name: str, load: Callable[..., None], *args: Any) -> None:
+        # The controller has shown what the import prints, and a task that needs a broken one will say so.
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            with contextlib.suppress(Exception, SystemExit):
+                load(*args)
+        if _has_threads():
+            self._controller.send(wire.frame(wire.SPOILED, wire.dumps(name)))
+            self._restart(self._sidecar)
 
     def _fork(self) -> None:
         sys.stdout.flush()
@@ -114,7 +118,7 @@ class Template:
             for number in (self._sidecar, *self._wakeup):
                 os.close(number)
             gc.enable()
-            SpawnedWorker(self._run_dir, self._inheritance).live_and_exit()
+            SpawnedWorker(self._run_dir, self._inheritance, self._holdings).live_and_exit()
         finally:
             os._exit(1)
 
@@ -134,6 +138,14 @@ def _warm_up() -> None:
             importlib.import_module("ansible_collections.ansible.builtin.plugins." + kind)
     AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
     ERA.warm_up()
+
+
+def _hide_from_collector() -> None:
+    """Otherwise each worker's first collection would copy all of the template's pages."""
+    if hasattr(gc, "freeze"):
+        gc.freeze()
+    else:
+        gc.collect(1)
 
 
 def _has_threads() -> bool:
