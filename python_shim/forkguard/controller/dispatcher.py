@@ -11,10 +11,10 @@ from typing import Any, Deque, Dict, Iterator, List, Optional
 from ansible.errors import AnsibleError
 
 from .. import wire
-from . import shipping
 from .inbox import Pacer
 from .job import Job
 from .link import Link
+from .shipping import Shipper
 from .supervision import Event, Supervision, event
 
 # While workers finish this often, a backlog is no reason for more of them.
@@ -32,7 +32,7 @@ class Dispatcher:
         self.jobs: Dict[int, Job] = {}
         self.workers: Dict[int, Link] = {}  # by pid
         self.on_job_end: Any = None
-        self.common_parcels = shipping.CommonParcels()
+        self.shipper = Shipper()
         self._supervision = supervision
         self._backlog: Deque[Job] = collections.deque()
         self._idle: List[Link] = []
@@ -176,10 +176,8 @@ class Dispatcher:
             link = next((link for link in reversed(self._idle) if link.flavour in (None, (job.flavour,))), None)
             if link is None:
                 self.retire_one()
-            elif link.send(shipping.job_frame(job, link)):
+            elif link.send(self.shipper.job_frame(job, link)):
                 self._idle.remove(link)
-                if link.flavour is None:
-                    self.common_parcels.note_first_job(job)
                 link.flavour = (job.flavour,)
                 job.blob, job.parcels = b"", ()
                 self._begin(self._backlog.popleft(), link)

@@ -87,10 +87,10 @@ class Link(Connection):
     settings: Tuple[Any, ...] = ()  # as last sent
     serials: Sequence[int] = ()  # of the settings that it has
     generation = -1
-    held_bytes = 0
 
     def __init__(
         self, connection: socket.socket, selector: selectors.BaseSelector, on_input: Callable[[Any], None]
     ) -> None:
         self.held: Dict[Any, int] = {}  # the serial of each parcel that it holds
+        self.used: Dict[int, int] = {}  # by serial: the size of each large parcel that its jobs have needed
         super().__init__(connection, selector, on_input)

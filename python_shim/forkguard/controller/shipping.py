@@ -1,79 +1,64 @@
 """Builds the frames that bring a worker, or the template, up to date."""
 
-from typing import Any, List, Optional, Sequence, Set, Tuple
+from typing import Any, List, Optional, Sequence, Tuple
 
 from .. import wire
 from .job import Job
 from .link import Link
 
-# What a worker may hold beyond the needs of its job before it is told to start afresh.
-_SPARE_BYTES = 32 << 20
+# What a worker may have used beyond the needs of its job before it is replaced. Even what it inherited
+# becomes its own memory once touched.
+_SPARE_BYTES = 8 << 20
 
 Stock = Tuple[bool, List[Tuple[Any, bytes]]]  # whether to forget the rest first, and the parcels to add
 
 
-class CommonParcels:
-    """What more than one worker has needed. The template unpickles these once, for all that it forks."""
+class Shipper:
+    """Once a parcel has gone to a second worker, the template unpickles it for all that it will fork."""
 
     def __init__(self) -> None:
         self._generation = -1
-        self._has_news = False
-        self._last_needs: Set[int] = set()
-        self._needed: Sequence[Any] = ()
-        self._pulled_once: Set[int] = set()
-        self._pulled_again: List[Any] = []
+        self._for_template: List[Any] = []
 
-    def note_first_job(self, job: Job) -> None:
-        """Only what two jobs in a row need, which leaves out each host's own values."""
+    def job_frame(self, job: Job, link: Link) -> bytes:
         if job.generation != self._generation:
-            self._generation, self._pulled_once = job.generation, set()
-        self._needed = [parcel for parcel in job.parcels if parcel.serial in self._last_needs]
-        self._last_needs = {parcel.serial for parcel in job.parcels}
-        self._has_news = True
+            self._generation, self._for_template = job.generation, []
+        forget, lacked = _is_outdated(link, job.generation), _lacked(job.parcels, link)
+        # Small parcels are worth the template's while only if workers are being used once.
+        stock = self._send(lacked, small_too=link.flavour is None)
+        settings = _new_settings(job.settings, link)
+        frame = settings, (forget, stock, job.moment.epoch.number), job.blob, _is_spent(link, job.parcels)
+        return wire.frame(wire.JOB, wire.dumps(frame))
 
-    def note_pull(self, parcel: Any) -> None:
-        if parcel.serial in self._pulled_once:
-            self._pulled_again.append(parcel)
-            self._has_news = True
-        self._pulled_once.add(parcel.serial)
+    def pulled_frame(self, answers: Any, parcels: Sequence[Any], link: Link) -> bytes:
+        return wire.frame(wire.PULLED, wire.dumps((answers, self._send(_lacked(parcels, link)))))
 
-    def take(self, template: Optional[Link]) -> Stock:
-        has_news, pulled = self._has_news, self._pulled_again
-        self._has_news, self._pulled_again = False, []
-        if template is None or not has_news:
+    def take_for_template(self, template: Optional[Link]) -> Stock:
+        parcels, self._for_template = self._for_template, []
+        if template is None or not parcels:
             return False, []
-        forget, needed = _stock(self._needed, self._generation, template)
-        return forget, needed + _contents(_lacked(pulled, template))
+        forget = _is_outdated(template, self._generation)
+        return forget, [(parcel.key, parcel.blob) for parcel in _lacked(parcels, template)]
 
-
-def job_frame(job: Job, link: Link) -> bytes:
-    stock = _stock(job.parcels, job.generation, link)
-    settings = _new_settings(job.settings, link)
-    return wire.frame(wire.JOB, wire.dumps((settings, (*stock, job.moment.epoch.number), job.blob)))
-
-
-def pulled_frame(answers: Any, parcels: Sequence[Any], link: Link, common: CommonParcels) -> bytes:
-    # These do not count against the spare bytes, or a task that reads all of `hostvars` would always start afresh.
-    lacked = _lacked(parcels, link)
-    for parcel in lacked:
-        common.note_pull(parcel)
-    return wire.frame(wire.PULLED, wire.dumps((answers, _contents(lacked))))
+    def _send(self, parcels: Sequence[Any], small_too: bool = False) -> List[Tuple[Any, bytes]]:
+        for parcel in parcels:
+            if parcel.was_sent and (small_too or parcel.is_large):
+                self._for_template.append(parcel)
+            parcel.was_sent = True
+        return [(parcel.key, parcel.blob) for parcel in parcels]
 
 
 def template_frame(settings: Tuple[Any, ...], preloads: Sequence[Any], stock: Stock, link: Link) -> bytes:
-    holdings = link.generation, link.held, link.held_bytes
+    holdings = link.generation, link.held
     return wire.frame(wire.SETTINGS, wire.dumps((_new_settings(settings, link), preloads, stock, holdings)))
 
 
-def _stock(parcels: Sequence[Any], generation: int, link: Link) -> Stock:
-    forget = link.generation != generation
-    if link.held_bytes > _SPARE_BYTES and not forget:
-        forget = link.held_bytes > _SPARE_BYTES + 2 * sum(len(parcel.blob) for parcel in parcels)
-    if forget:
-        link.generation, link.held, link.held_bytes = generation, {}, 0
-    contents = _contents(_lacked(parcels, link))
-    link.held_bytes += sum(len(blob) for _, blob in contents)
-    return forget, contents
+def _is_outdated(link: Link, generation: int) -> bool:
+    """If so, it must be told to forget all that it holds."""
+    if link.generation == generation:
+        return False
+    link.generation, link.held = generation, {}
+    return True
 
 
 def _lacked(parcels: Sequence[Any], link: Link) -> List[Any]:
@@ -87,8 +72,10 @@ def _lacked(parcels: Sequence[Any], link: Link) -> List[Any]:
     return lacked
 
 
-def _contents(parcels: Sequence[Any]) -> List[Tuple[Any, bytes]]:
-    return [(parcel.key, parcel.blob) for parcel in parcels]
+def _is_spent(link: Link, parcels: Sequence[Any]) -> bool:
+    needs = {parcel.serial: len(parcel.blob) for parcel in parcels if parcel.is_large}
+    link.used.update(needs)
+    return sum(link.used.values()) > _SPARE_BYTES + 2 * sum(needs.values())
 
 
 def _new_settings(settings: Tuple[Any, ...], link: Link) -> List[Tuple[Any, int, bytes]]:

@@ -62,7 +62,7 @@ class Switchboard:
         if counts != self._preloads_sent:
             self._preloads_sent = counts
             preloads = [*self._learnt, *(preload for preload in source.preloads if preload[0] not in self._shunned)]
-        stock = self._dispatcher.common_parcels.take(None if wire.PARCELS in self._shunned else link)
+        stock = self._dispatcher.shipper.take_for_template(None if wire.PARCELS in self._shunned else link)
         if link.settings is not source.settings or preloads or any(stock):
             link.send(shipping.template_frame(source.settings, preloads, stock, link))
 
@@ -99,7 +99,7 @@ class Switchboard:
         if kind == wire.HELLO:
             link.role, link.pid, link.serials, holdings = pickle.loads(payload)
             if holdings:
-                link.generation, link.held, link.held_bytes = holdings
+                link.generation, link.held = holdings
             self._greet(link)
             return
         if kind == wire.SPOILED:
@@ -118,7 +118,7 @@ class Switchboard:
             self._dispatcher.release(job, reusable)
         elif kind == wire.PULL:
             answers, parcels = self._source.answer(*pickle.loads(payload), job.moment)
-            link.send(shipping.pulled_frame(answers, parcels, link, self._dispatcher.common_parcels))
+            link.send(self._dispatcher.shipper.pulled_frame(answers, parcels, link))
         elif link is worker:
             job.exception = pickle.loads(payload)
             if kind == wire.UNSENDABLE:

@@ -15,11 +15,11 @@ from .shelf import MISSING
 # Sweeps are at least this far apart, counted as in _weight.
 _SMALLEST_SWEEP = 4 << 20
 _PARCEL_OVERHEAD = 2048
-_LARGE_ANSWER = 4 << 10
+_LARGE = 4 << 10
 
 
 class Parcel:
-    __slots__ = ("blob", "fingerprint", "generation", "key", "serial", "value")
+    __slots__ = ("blob", "fingerprint", "generation", "is_large", "key", "serial", "value", "was_sent")
     _serials = itertools.count(1)
 
     def __init__(self, key: Optional[Key], blob: bytes, value: Any = None, fingerprint: Optional[Fingerprint] = None):
@@ -29,6 +29,8 @@ class Parcel:
         self.value = value  # keeps its id from being reused
         self.fingerprint = fingerprint
         self.generation = 0
+        self.is_large = len(blob) >= _LARGE
+        self.was_sent = False
 
     def still_holds(self, contents: Dict[str, Any]) -> bool:
         return self.fingerprint is not None and self.fingerprint.holds((contents,))
@@ -127,7 +129,7 @@ class Library:
         if key[2] in graph.SHORT_LIVED:
             return self.packer.dumps(value.copy())
         parcel = self.value(value)
-        return parcel if len(parcel.blob) >= _LARGE_ANSWER else parcel.blob
+        return parcel if parcel.is_large else parcel.blob
 
     def _inventory_node(self, node: Any, epoch: history.Epoch) -> Union[Parcel, bytes]:
         token = self.tokens.of(node)
@@ -137,7 +139,7 @@ class Library:
             if isinstance(node, graph.Group):
                 del attributes[graph.GROUP_VARS]
             blob = self.packer.dumps((type(node), attributes))
-            if len(blob) < _LARGE_ANSWER:
+            if len(blob) < _LARGE:
                 return blob
             epoch.parcels[token] = self._pack(None, None, None, blob)
         parcel: Parcel = epoch.parcels[token]

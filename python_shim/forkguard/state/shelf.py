@@ -1,8 +1,7 @@
 """A worker's copy of the controller's objects: loaded on first use, and put back as found after each job."""
 
-import contextlib
 import pickle
-from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, List, MutableMapping, Optional, Sequence, Tuple
+from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, List, MutableMapping, Optional, Tuple
 
 from ansible.errors import AnsibleError
 
@@ -77,13 +76,12 @@ class Shelf:
         for key, blob in parcels:
             self._pushed[key] = _Item(blob)
 
-    def stock_for_forks(self, forget: bool, parcels: Sequence[Tuple[Key, Any]]) -> None:
-        """Unpickle them now. One that fails stays a pickle, and its worker will say why."""
-        self.stock(forget, parcels, self._epoch)
-        for key, _ in parcels:
-            with contextlib.suppress(Exception):
-                self.get(key)
-        self.tidy()
+    def unpickle_for_forks(self, key: Key) -> None:
+        """If this fails it stays a pickle, and the worker that needs it will say why."""
+        try:
+            self.get(key)
+        finally:
+            self.tidy()
 
     def get(self, key: Key) -> Any:
         item = self._pushed.get(key) or self._pulled.get(key) or self._short_lived.get(key) or self._fetch(key)

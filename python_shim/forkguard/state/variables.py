@@ -14,9 +14,10 @@ from .shelf import SHELF
 
 _PLAIN = frozenset((bool, int, float, type(None)))
 _SHORT_TEXT = 256
-# A host's own values go with each of its jobs. Past the first size, any of the second goes to each worker once.
-_LARGE_BUNDLE = 128 << 10
+# A host's own values go with each of its jobs. From this size they go to each worker once.
 _LARGE_VALUE = 16 << 10
+# From this size a bundle sheds its large values, so that a new small one does not have them all sent again.
+_LARGE_BUNDLE = 128 << 10
 # A job's pickle with hardly any variables in it.
 _SMALL_JOB = 4 << 10
 # Made anew for every task, though they seldom change and are as long as the inventory.
@@ -35,6 +36,7 @@ class _OwnValues:
         self.values: Variables = {}
         self.blob = b""
         self.fingerprint: Optional[Fingerprint] = None
+        self.parcel: Optional[Parcel] = None
         # Bytes pickled for want of a newer bundle. Once they would have paid for one, the next job makes it.
         self.wasted = 0
         self.candidates: Variables = {}
@@ -76,7 +78,11 @@ class VariablePacker:
             own.wasted += len(blob) - _SMALL_JOB
             if own.wasted > len(own.blob):
                 own.candidates = {**own.values, **rest}
-        return blob, shared, (bundled, own.blob) if own and bundled else None, facts, unmirrored
+        bundle = None
+        if own and bundled:
+            bundle = bundled, own.parcel.key if own.parcel else own.blob
+            parcels += [own.parcel] if own.parcel else []
+        return blob, shared, bundle, facts, unmirrored
 
     def _take_facts(self, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
         """The facts, and the names of those that are variables too, unmarked and marked."""
@@ -135,7 +141,8 @@ class VariablePacker:
                     library.value(own.values.pop(name), blob)
         own.candidates, own.wasted = {}, 0
         own.blob = library.packer.dumps(own.values)
-        own.fingerprint = Fingerprint((own.values,), graph.REACH)
+        own.parcel = library.value(own.values, own.blob) if len(own.blob) >= _LARGE_VALUE else None
+        own.fingerprint = own.parcel.fingerprint if own.parcel else Fingerprint((own.values,), graph.REACH)
 
 
 def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
@@ -153,7 +160,8 @@ def unpack(blob: bytes, shared: Dict[str, int], bundle: Any, facts: Any, unmirro
     for name, serial in shared.items():
         variables[name] = get((graph.VALUE, serial))
     if bundle:
-        names, values = bundle[0], pickle.loads(bundle[1])
+        names, packed = bundle
+        values = pickle.loads(packed) if isinstance(packed, bytes) else get(packed)
         variables.update({name: values[name] for name in names})
     if facts:
         values, unmarked, marked = pickle.loads(facts[0]), facts[1], facts[2]

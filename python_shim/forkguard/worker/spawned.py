@@ -71,7 +71,7 @@ class SpawnedWorker:
             frame = self._channel.receive()
         if frame is None:
             return False
-        new_settings, (forget, parcels, epoch), blob = pickle.loads(frame[1])
+        new_settings, (forget, parcels, epoch), blob, is_spent = pickle.loads(frame[1])
         del frame
         if self._inheritance.apply(new_settings) or first:
             self._hygiene.expect_present_state()
@@ -84,7 +84,8 @@ class SpawnedWorker:
             plugin_paths.forget_own_searches()
             vars_files.forget_own_searches()
         self._run(_worker_process(attributes))
-        if last or not self._outbox.answered or self._use.ran_foreign_code or not self._hygiene.is_clean():
+        is_spent = is_spent or last or self._use.ran_foreign_code
+        if is_spent or not self._outbox.answered or not self._hygiene.is_clean():
             self._outbox.flush()
             return False
         self._notes.clear()

@@ -1,5 +1,6 @@
 """The single-threaded process that every spawned worker is forked from."""
 
+import collections
 import contextlib
 import gc
 import importlib
@@ -10,7 +11,7 @@ import select
 import signal
 import sys
 import threading
-from typing import Any, Callable, Dict, List
+from typing import Any, Callable, Deque, Dict, List
 
 from ansible.utils.collection_loader import AnsibleCollectionRef
 
@@ -36,6 +37,7 @@ class Template:
         self._controller = channel.Channel(run_dir, channel.connect(run_dir, wire.TEMPLATE, os.getpid()))
         self._wakeup: List[int] = list(os.pipe())
         self._preloaded: Dict[Preload, None] = {}
+        self._pickled: Deque[Any] = collections.deque()  # parcels to unpickle while no fork is wanted
         self._holdings: Any = None  # the controller's list of the shelf's parcels, which each worker hands back
 
     def serve(self) -> None:
@@ -52,7 +54,12 @@ class Template:
             poller = select.poll()
             for source in (self._sidecar, self._controller.socket.fileno(), self._wakeup[0]):
                 poller.register(source, select.POLLIN)
-            ready = {self._controller.socket.fileno()} if self._controller.has_frame_waiting() else dict(poller.poll())
+            if self._controller.has_frame_waiting():
+                ready = {self._controller.socket.fileno()}
+            else:
+                ready = {source for source, _ in poller.poll(0 if self._pickled else None)}
+            if not ready:
+                self._unpickle_one()
             if self._wakeup[0] in ready:
                 os.read(self._wakeup[0], 4096)
             if self._controller.socket.fileno() in ready:
@@ -85,11 +92,15 @@ class Template:
             if preload not in self._preloaded:
                 self._preloaded[preload] = None
                 self._import(preload[0], self._inheritance.plugin_use.preload, *preload)
-        if forget or parcels:
-            # A pickle imports the modules of its classes.
-            self._import(wire.PARCELS, SHELF.stock_for_forks, forget, parcels)
-        _hide_from_collector()
+        if forget:
+            self._pickled.clear()
+        SHELF.stock(forget, parcels, -1)
+        self._pickled.extend(key for key, _ in parcels)
         return True
+
+    def _unpickle_one(self) -> None:
+        # A pickle imports the modules of its classes.
+        self._import(wire.PARCELS, SHELF.unpickle_for_forks, self._pickled.popleft())
 
     def _import(self, name: str, load: Callable[..., None], *args: Any) -> None:
         # The controller has shown what the import prints, and a task that needs a broken one will say so.
@@ -103,6 +114,7 @@ class Template:
     def _fork(self) -> None:
         sys.stdout.flush()
         sys.stderr.flush()
+        _hide_from_collector()
         try:
             pid = os.fork()
         except OSError as error:
