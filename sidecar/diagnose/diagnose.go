@@ -55,8 +55,14 @@ func Run(ctx context.Context, pid int, options Options) (Diagnosis, error) {
 	diagnosis, err := look(ctx, pid, options)
 	// Stacks are read last. If the hang began after the snapshots, new ones may show what the callback waits for.
 	if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.Kind == verdict.CallbackBlocked }) {
-		return look(ctx, diagnosis.Controller, options)
+		diagnosis, err = look(ctx, diagnosis.Controller, options)
 	}
+	if options.RemoteLimit > 0 {
+		probeTargets(ctx, diagnosis.Findings, options.RemoteLimit)
+	} else if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.client != nil && f.Kind == verdict.Waiting }) {
+		diagnosis.Remarks = append(diagnosis.Remarks, "From here a hung ssh task looks like a slow one: add --remote to look at its target.")
+	}
+	slices.SortStableFunc(diagnosis.Findings, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
 	return diagnosis, err
 }
 
@@ -123,12 +129,6 @@ func explain(ctx context.Context, judge *verdict.Judge, controller int, options 
 			diagnosis.Findings = append(diagnosis.Findings, complete(judge.Now, ruling, guarded))
 		}
 	}
-	if options.RemoteLimit > 0 {
-		probeTargets(ctx, diagnosis.Findings, options.RemoteLimit)
-	} else if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.client != nil && f.Kind == verdict.Waiting }) {
-		diagnosis.Remarks = append(diagnosis.Remarks, "From here a hung ssh task looks like a slow one: add --remote to look at its target.")
-	}
-	slices.SortStableFunc(diagnosis.Findings, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
 	return diagnosis
 }
 
