@@ -70,3 +70,42 @@ def test_a_callbacks_objects_are_freed_at_exit(project, mode):
     assert project.run(mode=mode).rc == 0
 
     assert (project.dir / "farewell").read_text() == "freed"
+
+
+@pytest.mark.ansible(since="2.15")
+def test_vars_files_follow_their_file_and_keep_no_change_made_in_place(project, mode):
+    show = 'debug: {msg: "{{ ports }}"}'
+    project.tasks(
+        f"""
+        - {show}
+        - name: "{{{{ ports.append(443) }}}}"
+          {show}
+        - {show}
+        - copy: {{content: "ports: [81]", dest: "{{{{ playbook_dir }}}}/ports.yml"}}
+          run_once: true
+        - {show}
+        - meddle:
+        - {show}
+        """,
+        vars_files=["ports.yml"],
+    )
+    project.write(
+        "action_plugins/meddle.py",
+        """
+        from ansible.plugins.action import ActionBase
+
+        class ActionModule(ActionBase):
+            def run(self, tmp=None, task_vars=None):
+                again = self._task._variable_manager.get_vars(play=self._task._parent._play)
+                again["ports"].append(22)
+                return {"changed": task_vars["ports"] == again["ports"]}
+        """,
+    )
+
+    def output(**options):
+        project.write("ports.yml", "ports: [80]")
+        run = project.run("--forks", "1", **options)
+        assert run.rc == 0
+        return run.stdout
+
+    assert output(mode=mode) == output(guard=None)

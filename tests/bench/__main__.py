@@ -23,6 +23,7 @@ WORKLOADS = {
     "modules-ssh": Comparison(playbooks.modules(5, 1), 1, ssh=True),
     "plugins": Comparison(playbooks.plugins, 1),
     "plugins-100": Comparison(functools.partial(playbooks.plugins, hosts=100), 1),
+    "vars-files": Comparison(playbooks.vars_files, 3),
     "large-variables": Comparison(playbooks.large_variables, 1),
     "single": Comparison(playbooks.single, 0.7, pairs=9),
     "tasks-watch": Comparison(playbooks.tasks, None, mode="watch"),

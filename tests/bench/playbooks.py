@@ -148,13 +148,23 @@ def plugins(project, hosts=20):
     project.tasks(one_round * 3)
 
 
-def large_variables(project):
-    project.hosts("h[1:50]")
+def users_file(count):
     users = [
         {"name": f"user{n}", "uid": 1000 + n, "groups": ["staff", f"team{n % 20}"], "key": f"ssh-ed25519 {n:068}"}
-        for n in range(2000)
+        for n in range(count)
     ]
-    project.write("group_vars/all.yml", yaml.safe_dump({"users": users}))
+    return yaml.safe_dump({"users": users})
+
+
+def vars_files(project):
+    project.hosts("h[1:50]")
+    project.write("users.yml", users_file(30))
+    project.tasks(small_tasks(12), vars_files=["users.yml"])
+
+
+def large_variables(project):
+    project.hosts("h[1:50]")
+    project.write("group_vars/all.yml", users_file(2000))
     project.write("filter_plugins/text.py", SHOUT)
     one_round = """
     - set_fact: {loud: "{{ users[0].name | shout }}"}

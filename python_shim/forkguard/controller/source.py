@@ -3,7 +3,7 @@
 from typing import Any, List, Tuple
 
 from ..eras import ERA
-from ..state import Unfaithful, graph, vars_files
+from ..state import Unfaithful, graph, vars_folders
 from ..state.descriptors import SharedDescriptors
 from ..state.foreign import ForeignCode, Preload
 from ..state.history import History, Moment
@@ -41,7 +41,7 @@ class Source:
         worker = job.worker
         with self.history.lock:
             if new_task:
-                vars_files.take_listing()
+                vars_folders.take_listing()
             foreign = self._foreign.read(new_task)
             parts = self._reader.read(thoroughly=new_task or bool(self._foreign)), foreign
             if parts[0] is not self._parts[0] or parts[1] is not self._parts[1]:

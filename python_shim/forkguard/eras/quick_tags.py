@@ -12,8 +12,8 @@ from ..shortcuts.facts import QUICK_COPIES, LastCopy
 
 _MOST_ORIGINS = 4000
 _SHORT_TEXT = 128
-_PLACE = ("path", "description", "line_num", "col_num")
-_place = operator.attrgetter(*_PLACE)
+_place = operator.attrgetter("path", "description", "line_num", "col_num")
+_set = object.__setattr__
 _TAGGED = {
     str: _datatag._AnsibleTaggedStr,
     int: _datatag._AnsibleTaggedInt,
@@ -60,6 +60,9 @@ def _copy(value: Any) -> Any:
 
 def install() -> None:
     QUICK_COPIES[_datatag._AnsibleTaggedDict] = _copy
+    for scalar in (str, int):
+        # Neither a scalar nor its tags can change, and copying the tags costs more than parsing the YAML.
+        _TAGGED[scalar].__deepcopy__ = lambda value, memo: value
     for name, tagger in (("_DEPRECATE_VARS", _Tagger), ("_DEPRECATE_TOP_LEVEL_FACT_TAG", _FactTagger)):
         if hasattr(manager, name):
             setattr(manager, name, tagger(getattr(manager, name)))
@@ -106,9 +109,11 @@ def _tags_for(mark: Tuple[Any, ...]) -> Any:
     return tags
 
 
-def _origin(*place: Any) -> Any:
+def _origin(path: Any, description: Any, line: Any, column: Any) -> Any:
     # Its constructor would validate again what the other process's has.
     origin = object.__new__(Origin)
-    for name, value in zip(_PLACE, place):
-        object.__setattr__(origin, name, value)
+    _set(origin, "path", path)
+    _set(origin, "description", description)
+    _set(origin, "line_num", line)
+    _set(origin, "col_num", column)
     return origin

@@ -8,7 +8,7 @@ _YOUNG_OBJECTS = 20000
 
 def install(in_workers: bool) -> None:
     from ..eras import ERA
-    from . import facts, plugin_search, teardown, templates
+    from . import facts, plugin_search, teardown, templates, vars_files
 
     if 0 < gc.get_threshold()[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *gc.get_threshold()[1:])
@@ -18,4 +18,5 @@ def install(in_workers: bool) -> None:
     if in_workers:
         templates.install(ERA.compile_options)
     else:
+        vars_files.install()
         teardown.install()

@@ -42,8 +42,7 @@ class KnownFacts:
         for number, parent in enumerate(parents):
             for key, item in parent.items() if isinstance(parent, dict) else enumerate(parent):
                 if isinstance(item, (dict, list)):
-                    copy = QUICK_COPIES.get(type(item), _own_copy) if isinstance(item, dict) else _whole_slice
-                    self._nested.append((number, key, copy, item))
+                    self._nested.append((number, key, _copier(item), item))
                     parents.append(item)
 
     @staticmethod
@@ -103,19 +102,17 @@ def _clean(facts: Any) -> Any:
     return cleaned
 
 
+def _copier(container: Any) -> Any:
+    return QUICK_COPIES.get(type(container), _own_copy) if isinstance(container, dict) else _whole_slice
+
+
 def deep_copy(value: Any) -> Any:
     """As module_response_deepcopy, but a container of scalars is copied without a loop in Python."""
-    if isinstance(value, dict):
-        copy = QUICK_COPIES.get(type(value), _own_copy)(value)
-        if any(map(CONTAINERS_ONLY.__getitem__, map(type, copy.values()))):
-            for key, item in copy.items():
+    if isinstance(value, (dict, list)):
+        value = _copier(value)(value)
+        is_dict = isinstance(value, dict)
+        if any(map(CONTAINERS_ONLY.__getitem__, map(type, value.values() if is_dict else value))):
+            for key, item in value.items() if is_dict else enumerate(value):
                 if isinstance(item, (dict, list)):
-                    copy[key] = deep_copy(item)
-        return copy
-    if isinstance(value, list):
-        items = value[:]
-        for index, item in enumerate(items):
-            if isinstance(item, (dict, list)):
-                items[index] = deep_copy(item)
-        return items
+                    value[key] = deep_copy(item)
     return value

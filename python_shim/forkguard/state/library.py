@@ -92,8 +92,7 @@ class Library:
                 found = str(error)
             if isinstance(found, Parcel):
                 parcels.append(found)
-                found = found.key
-            answers.append((wanted, found))
+            answers.append((wanted, found.key if isinstance(found, Parcel) else found))
         return answers, parcels
 
     def sweep(self) -> None:

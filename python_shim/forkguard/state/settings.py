@@ -14,7 +14,7 @@ from ansible.utils.display import Display
 
 from ..eras import ERA
 from ..eras.base import Setting
-from . import graph, mitogen, plugin_paths, vars_files
+from . import graph, mitogen, plugin_paths, vars_folders
 from .fingerprint import Fingerprint
 from .library import Parcel
 from .pickling import Packer
@@ -185,7 +185,7 @@ SETTINGS: List[Setting] = [
     ("collections", _collections, _set_collections),
     ("plugin paths", plugin_paths.PathsReader(), plugin_paths.set_paths),
     ("plugin files", plugin_paths.FilesReader(), plugin_paths.PLUGIN_FILES.update),
-    ("vars files", vars_files.listing, vars_files.set_listing),
+    ("vars files", vars_folders.listing, vars_folders.set_listing),
     *ERA.settings(),
     ("mitogen", mitogen.read_state, mitogen.set_state),
 ]

@@ -14,7 +14,7 @@ from ansible.utils.multiprocessing import context as multiprocessing_context
 from .. import wire
 from ..eras import ERA
 from ..notes import Notes
-from ..state import jobs, mitogen, plugin_paths, settings, vars_files
+from ..state import jobs, mitogen, plugin_paths, settings, vars_folders
 from ..state.shelf import SHELF
 from . import channel, hygiene, lifecycle, outbox
 from .inheritance import Inheritance
@@ -82,7 +82,7 @@ class SpawnedWorker:
         if (attributes["_task"]._uuid, epoch) != self._last_task:
             self._last_task = attributes["_task"]._uuid, epoch
             plugin_paths.forget_own_searches()
-            vars_files.forget_own_searches()
+            vars_folders.forget_own_searches()
         self._run(_worker_process(attributes))
         is_spent = is_spent or last or self._use.ran_foreign_code
         if is_spent or not self._outbox.answered or not self._hygiene.is_clean():
