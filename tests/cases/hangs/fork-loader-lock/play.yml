@@ -1,7 +1,7 @@
 - hosts: targets
   gather_facts: false
   tasks:
-    - name: Let the controller finish its own imports
+    - name: Let the controller finish its {{ 'own' | lower }} imports, those of its filters too
       debug:
         msg: ready
 
