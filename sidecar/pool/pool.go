@@ -53,7 +53,8 @@ func Decide(s State) int {
 	if s.live() < wanted {
 		return wanted - s.live()
 	}
-	surplus := max(s.live()-ceiling, min(s.LongIdle, s.live()-max(wanted, s.eager())), 0)
+	// One that joins before the template has told of it counts as Starting too, for a moment.
+	surplus := max(s.Idle+s.Busy-ceiling, min(s.LongIdle, s.live()-max(wanted, s.eager())), 0)
 	return -min(surplus, s.Idle)
 }
 

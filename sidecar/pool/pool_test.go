@@ -26,6 +26,7 @@ func TestDecide(t *testing.T) {
 		"long idle ones go, to eager":     {State{Forks: 50, Capacity: 99, Idle: 20, LongIdle: 20}, -17},
 		"a narrower play retires at once": {State{Forks: 2, Capacity: 99, Idle: 20}, -18},
 		"but only idle workers":           {State{Forks: 2, Capacity: 99, Idle: 1, Busy: 9}, -1},
+		"and none for one counted twice":  {State{Forks: 5, Capacity: 99, Idle: 1, Busy: 4, Starting: 1}, 0},
 	} {
 		c.state.CPUs = 2
 		if got := Decide(c.state); got != c.want {
