@@ -1,4 +1,4 @@
-"""Large values that hosts share are unpickled in the template, and are still as a fork would see them."""
+"""Large values are unpickled in the template, and are still as a fork would see them."""
 
 import json
 
@@ -43,6 +43,15 @@ def test_large_values_stay_whole_and_current(project, through):
     tasks = (meddle_and_check * 2 + add_host).replace("THROUGH", through)
     project.tasks(tasks, hosts="h*")
     passes(project, timeout=120)
+
+
+@pytest.mark.once
+def test_a_worker_that_has_used_many_large_values_is_replaced(project):
+    project.hosts("h[10:29]")
+    check = "- assert: {that: big == inventory_hostname * 333333, quiet: true}\n"
+    project.tasks('- set_fact: {big: "{{ inventory_hostname * 333333 }}"}\n' + check * 3)
+    assert project.run("--forks", "1", mode="spawn").rc == 0
+    assert 3 <= len({task["pid"] for task in project.recorded_tasks()}) <= 6
 
 
 def carry_library_object(project, when_unpickled):
