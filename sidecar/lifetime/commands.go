@@ -15,6 +15,12 @@ const (
 	killGrace = 300 * time.Millisecond
 )
 
+const (
+	// A process stops as soon as it gets a CPU, so only an overloaded machine comes near this.
+	stopGrace      = 3 * time.Second
+	mostStopRounds = 5
+)
+
 // Job is a worker to end.
 type Job struct {
 	PID    int
@@ -33,18 +39,24 @@ type Outcome struct {
 // The controller is the measure of what counts as detached.
 func End(dir string, controller procs.Status, jobs ...Job) Outcome {
 	h := hunt{controller: controller, seen: map[procs.ID]bool{}}
-	var workers []*Process
+	var workers, parents []*Process
 	for _, job := range jobs {
 		if job.Worker == nil || job.Worker.Over() {
 			continue
 		}
-		if !job.Alone {
-			// Children that it made without a note, as by os.system, lose their parent next.
-			h.addChildren(job.Worker.PID, controller.Session, job.PID)
-		}
-		// Not SIGTERM: from 2.19 a worker answers that by signalling its whole group.
-		_ = job.Worker.Signal(syscall.SIGKILL)
 		workers = append(workers, job.Worker)
+		if !job.Alone {
+			parents = append(parents, job.Worker)
+		}
+	}
+	// Children without a note, made by os.system or only just now, lose their parent next.
+	stopAll(parents, time.Now().Add(stopGrace))
+	for _, worker := range parents {
+		h.addChildren(worker.PID, controller.Session, worker.PID)
+	}
+	for _, worker := range workers {
+		// Not SIGTERM: from 2.19 a worker answers that by signalling its whole group.
+		_ = worker.Signal(syscall.SIGKILL)
 	}
 	awaitAll(workers, killGrace)
 
@@ -115,18 +127,30 @@ func (h *hunt) addDescendants(parent procs.Status) {
 	}
 }
 
-func (h *hunt) finish() Outcome {
-	outcome := Outcome{Survivors: h.unsure}
-	terminated := h.signal(syscall.SIGTERM)
-	h.signal(syscall.SIGCONT) // a stopped process would sit on its SIGTERM
-	awaitAll(terminated, termGrace)
-
-	h.fresh = false // a survivor may have started more
-	for _, process := range h.found {
-		if !process.Over() {
+// holdStill stops what was found, and whatever that has started since, so that no child escapes as an orphan.
+func (h *hunt) holdStill() {
+	deadline := time.Now().Add(stopGrace)
+	// A process that refuses signals may go on forking for ever.
+	for stopped, round := 0, 0; stopped < len(h.found) && round < mostStopRounds; round++ {
+		newest := slices.DeleteFunc(slices.Clone(h.found[stopped:]), (*Process).Over)
+		stopped, h.fresh = len(h.found), false
+		stopAll(newest, deadline)
+		for _, process := range newest {
 			h.addDescendants(process.Opened)
 		}
 	}
+}
+
+func (h *hunt) finish() Outcome {
+	outcome := Outcome{Survivors: h.unsure}
+	h.holdStill()
+	terminated := h.signal(syscall.SIGTERM)
+	// Children first: sudo and su stop themselves, or their whole group, on finding their command stopped.
+	for _, process := range slices.Backward(h.found) {
+		_ = process.Signal(syscall.SIGCONT)
+	}
+	awaitAll(terminated, termGrace)
+	h.holdStill()
 	awaitAll(h.signal(syscall.SIGKILL), killGrace)
 
 	for _, process := range h.found {
@@ -154,5 +178,19 @@ func awaitAll(processes []*Process, grace time.Duration) {
 	deadline := time.Now().Add(grace)
 	for _, process := range processes {
 		process.Await(deadline)
+	}
+}
+
+// stopAll waits until none of them runs, as a fork that is under way goes on after the signal.
+func stopAll(processes []*Process, deadline time.Time) {
+	reached := slices.DeleteFunc(slices.Clone(processes), func(p *Process) bool { return p.Signal(syscall.SIGSTOP) != nil })
+	runs := func(p *Process) bool {
+		status, err := p.Status()
+		return err == nil && status.State == procs.Running
+	}
+	for _, process := range reached {
+		for runs(process) && time.Now().Before(deadline) {
+			time.Sleep(time.Millisecond)
+		}
 	}
 }

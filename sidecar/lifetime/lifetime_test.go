@@ -1,7 +1,9 @@
 package lifetime
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -153,4 +155,33 @@ func TestEndSparesWhatWasDetached(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestEndMissesNoChildThatIsBeingStarted(t *testing.T) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	const forking = `i=0; while [ $((i += 1)) -lt 300 ]; do sleep 60 & [ $i = 5 ] && echo; done; wait`
+	for name, script := range map[string]string{"by the worker": forking, "by its command": "(" + forking + ") & wait"} {
+		t.Run(name, func(t *testing.T) {
+			reader, writer, _ := os.Pipe()
+			defer reader.Close()
+			command := exec.Command("sh", "-c", script)
+			command.Stdout, command.SysProcAttr = writer, &syscall.SysProcAttr{Setsid: true}
+			if err := errors.Join(command.Start(), writer.Close(), reader.SetDeadline(time.Now().Add(patience))); err != nil {
+				t.Fatal(err)
+			}
+			worker := must(Open(command.Process.Pid))
+			defer func() {
+				_ = syscall.Kill(-worker.PID, syscall.SIGKILL)
+				_ = command.Wait()
+				worker.Close()
+			}()
+			must(reader.Read(make([]byte, 1)))
+
+			End(t.TempDir(), must(procs.Read(os.Getpid())), Job{PID: worker.PID, Worker: worker})
+
+			if _, err := io.ReadAll(reader); err != nil {
+				t.Error("a child still holds the pipe:", err)
+			}
+		})
+	}
 }
