@@ -38,7 +38,7 @@ def test_large_values_stay_whole_and_current(project, through):
         """
     add_host = """
         - add_host: {name: late, groups: targets}
-        - assert: {that: "hostvars.late.from_inventory | THROUGH == from_file and hostvars | length == 607"}
+        - assert: {that: "hostvars.late.from_inventory | THROUGH == from_file and groups.all | length == 607"}
         """
     tasks = (meddle_and_check * 2 + add_host).replace("THROUGH", through)
     project.tasks(tasks, hosts="h*")

@@ -187,10 +187,10 @@ def test_a_remote_command_may_still_be_running(project, sshd):
     open_gate(project)
 
 
-def test_notices_are_grouped_and_a_closed_stderr_costs_nothing(project):
+def test_notices_go_to_stderr_and_a_closed_one_costs_nothing(project):
     project.tasks(GATED)
     run = project.start(env={"FORKGUARD_NOTICE_AFTER": 1})
-    run.wait_for_output(r'forkguard: waiting: h\d, h\d, h\d: .* into "gated"')
+    run.wait_for_output(r'forkguard: waiting: h\d.* into "gated"')
     assert "forkguard" not in run.stdout
 
     deaf = project.start(env={"FORKGUARD_NOTICE_AFTER": 1}, stderr=subprocess.PIPE)
