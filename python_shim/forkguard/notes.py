@@ -7,11 +7,13 @@ import functools
 import os
 import signal
 import subprocess
+import threading
 import time
 from typing import Any, Callable
 
 _PR_SET_PTRACER = 0x59616D61
 _HAS_YAMA = os.path.exists("/proc/sys/kernel/yama/ptrace_scope")
+_OWN_STACK = 63  # a real-time signal, which only Linux has
 
 
 class Notes:
@@ -22,8 +24,21 @@ class Notes:
         with contextlib.suppress(OSError):
             path = os.path.join(run_dir, "%d.notes" % os.getpid())
             self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
+            self._write_own_stack_when_asked()
             # SIGURG is ignored by default, so a request that comes too early harms nothing.
-            faulthandler.register(signal.SIGURG, self.descriptor, all_threads=True)
+            if threading.current_thread() is threading.main_thread():
+                signal.signal(signal.SIGURG, self._write_stacks)
+                signal.siginterrupt(signal.SIGURG, False)
+
+    def _write_stacks(self, *_: Any) -> None:
+        """Python runs this with the GIL held, so no thread's frames change meanwhile."""
+        if self.descriptor >= 0:
+            faulthandler.dump_traceback(self.descriptor, all_threads=True)
+            self.write("stacks")
+
+    def _write_own_stack_when_asked(self) -> None:
+        if signal.NSIG > _OWN_STACK:
+            faulthandler.register(_OWN_STACK, self.descriptor, all_threads=False)
 
     def write(self, *lines: str) -> None:
         self._written = True
@@ -37,14 +52,15 @@ class Notes:
 
     def close(self) -> None:
         if self.descriptor >= 0:
-            faulthandler.unregister(signal.SIGURG)
-            os.close(self.descriptor)
-            self.descriptor = -1
+            if signal.NSIG > _OWN_STACK:
+                faulthandler.unregister(_OWN_STACK)
+            closing, self.descriptor = self.descriptor, -1
+            os.close(closing)
 
     def move_above(self, highest: int) -> None:
         if 0 <= self.descriptor <= highest:
             low, self.descriptor = self.descriptor, fcntl.fcntl(self.descriptor, fcntl.F_DUPFD_CLOEXEC, highest + 1)
-            faulthandler.register(signal.SIGURG, self.descriptor, all_threads=True)
+            self._write_own_stack_when_asked()
             self.record_crashes()
             os.close(low)
 

@@ -25,16 +25,16 @@ func TestHangsAreProven(t *testing.T) {
 mutex, libc = ctypes.create_string_buffer(64), ctypes.PyDLL(None)
 libc.pthread_mutex_lock(mutex); ready(); libc.pthread_mutex_lock(mutex)`},
 		"a lock after a cancelled alarm": {verdict.Deadlock, "no thread is left", `
-signal.signal(signal.SIGALRM, print); print("#alarm 0", file=notes); ready(); block()`},
+signal.signal(signal.SIGALRM, print); notes.write("alarm 0"); ready(); block()`},
 		"a lock with the fork's threads": {verdict.Deadlock, `controller ran flusher\x1b`, `
-print("#thread flusher\x1b", file=notes); ready(); block()`},
+notes.write("thread flusher\x1b"); ready(); block()`},
 		"a child's full pipe": {verdict.Deadlock, "writes to a pipe read by the worker", `
 child = subprocess.Popen(["head", "-c", "1000000", "/dev/zero"], stdout=subprocess.PIPE); ready(); child.wait()`},
 		"a child's open input": {verdict.Deadlock, "reads a pipe held by the worker", `
 child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE); ready(); select.select([child.stdout], [], [])`},
 		"its own flock": {verdict.LeakedLock, "journal that it holds itself", `held = lock("journal"); ready(); lock("journal")`},
 		"an inherited write end": {verdict.LeakedPipe, "keeps open itself", `
-r, w = os.pipe(); print("#inherited", r, w, file=notes); poller = select.epoll(); poller.register(r, select.EPOLLIN); ready(); poller.poll()`},
+r, w = os.pipe(); notes.write(f"inherited {r} {w}"); poller = select.epoll(); poller.register(r, select.EPOLLIN); ready(); poller.poll()`},
 		"a prompt on its own terminal": {verdict.Prompt, "nobody can type on", `
 master, slave = pty.openpty(); child = subprocess.Popen(["head", "-n1"], stdin=slave, stdout=subprocess.PIPE); ready(); child.communicate()`},
 	} {
@@ -56,7 +56,7 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 	for name, script := range map[string]string{
 		"a lock with a timeout": "ready(); threading.Event().wait(600)",
 		"its own thread":        "threading.Timer(600, print).start(); ready(); block()",
-		"a noted alarm":         `signal.signal(signal.SIGALRM, print); print("#alarm", time.time() + 600, file=notes); ready(); block()`,
+		"a noted alarm":         `signal.signal(signal.SIGALRM, print); notes.write(f"alarm {time.time() + 600}"); ready(); block()`,
 		"an alarm set natively": "signal.signal(signal.SIGALRM, print); ctypes.CDLL(None).alarm(600); ready(); block()",
 		"a POSIX timer":         `ctypes.CDLL("librt.so.1").timer_create(1, None, ctypes.byref(ctypes.c_void_p())); ready(); block()`,
 		"a signal from outside": "signal.signal(signal.SIGUSR1, print); ready(); block()",

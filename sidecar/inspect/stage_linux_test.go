@@ -4,16 +4,18 @@ import (
 	"bufio"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"testing"
 	"time"
 )
 
-// prelude gives a script the notes that the shim would keep. The script calls ready() before its wait.
+// prelude gives a script the shim's notes. The script calls ready() before its wait.
 const prelude = `
-import ctypes, faulthandler, fcntl, os, pty, select, signal, subprocess, sys, threading, time
-notes = open("%d.notes" % os.getpid(), "a", buffering=1)
-faulthandler.register(signal.SIGURG, notes)
+import ctypes, fcntl, os, pty, select, signal, subprocess, sys, threading, time
+sys.path.insert(0, sys.argv[1])
+from forkguard.notes import Notes
+notes = Notes(".")
 def ready(): print(flush=True)
 def lock(name):
     file = open(name, "a")
@@ -37,9 +39,10 @@ type stage struct {
 func newStage(t *testing.T, limits Task, scripts ...string) *stage {
 	s := &stage{t: t, dir: t.TempDir()}
 	s.Inspector = New(s.dir)
+	shim, _ := filepath.Abs("../../python_shim")
 	var outputs []*bufio.Reader
 	for i, script := range scripts {
-		worker := exec.Command("python3", "-S", "-c", prelude+script)
+		worker := exec.Command("python3", "-S", "-c", prelude+script, shim)
 		worker.Dir, worker.Stderr, worker.SysProcAttr = s.dir, os.Stderr, &syscall.SysProcAttr{Setpgid: true}
 		output, err := worker.StdoutPipe()
 		if err == nil {

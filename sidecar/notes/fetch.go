@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -13,46 +14,67 @@ import (
 
 const (
 	fetchLimit = 400 * time.Millisecond
-	fetchPoll  = 5 * time.Millisecond
+	fetchPoll  = 20 * time.Millisecond
+	endOfDump  = "#stacks\n"
 )
 
 // FetchStacks has a guarded process write its Python stacks, and waits at most 0.4 s for them.
 // The signal interrupts a system call, so ask only for a finding or on a user's request.
+//
+// Reading the frames of a running thread can crash Python. So SIGURG only asks the interpreter, which
+// answers between two instructions; while it does not, each resting thread is made to write its own.
 func FetchStacks(dir string, id procs.ID) (Stacks, error) {
 	path := Path(dir, id.PID)
 	before, err := os.Stat(path)
 	if err != nil {
 		return nil, fmt.Errorf("pid %d keeps no notes: %w", id.PID, err)
 	}
-	if err := askForStacks(id); err != nil {
+	if err := askInterpreter(id); err != nil {
 		return nil, fmt.Errorf("pid %d cannot write its stacks: %w", id.PID, err)
 	}
-	// A dump has no end mark: it is over when it has stopped growing.
-	var text string
-	for limit := time.Now().Add(fetchLimit); time.Now().Before(limit); {
+	limit := time.Now().Add(fetchLimit)
+	resting := restingThreads{id: id, path: path, limit: limit, stacks: map[int]Stacks{}}
+	for complete := false; !complete && time.Now().Before(limit); {
+		threads := procs.Schedules(id.PID)
 		time.Sleep(fetchPoll)
-		last := text
-		if text, err = readFrom(path, before.Size()); err != nil {
+		text, err := readFrom(path, before.Size())
+		if err != nil {
 			return nil, fmt.Errorf("reading the stacks of pid %d: %w", id.PID, err)
 		}
-		if text == last && strings.HasSuffix(text, "\n") && strings.Contains(text, "  File ") {
-			break
+		if dump, _, ended := strings.Cut(text, endOfDump); ended {
+			return parseAnswer(dump), nil
 		}
+		complete = resting.ask(threads)
 	}
-	stacks := ParseStacks(text)
-	if len(stacks) == 0 {
-		return nil, fmt.Errorf("pid %d did not write its stacks within %v", id.PID, fetchLimit)
+	if stacks := resting.gathered(); stacks != nil {
+		return stacks, nil
 	}
-	return stacks, nil
+	return nil, fmt.Errorf("pid %d did not write its stacks within %v", id.PID, fetchLimit)
 }
 
-func askForStacks(id procs.ID) error {
+// parseAnswer leaves out the handler's own frame, and what threads wrote of themselves meanwhile, which has no name.
+func parseAnswer(dump string) Stacks {
+	stacks := slices.DeleteFunc(ParseStacks(dump), func(s Stack) bool { return s.Thread == "" })
+	for i := range stacks {
+		stacks[i].Frames = slices.DeleteFunc(stacks[i].Frames, func(f Frame) bool { return f.Function == "_write_stacks" })
+	}
+	return stacks
+}
+
+func askInterpreter(id procs.ID) error {
 	// Where there are pidfds this pins the process, so the identity checked below is the one signalled.
 	process, err := os.FindProcess(id.PID)
 	if err != nil {
 		return err
 	}
 	defer process.Release() //nolint:errcheck // it only closes the pidfd
+	if err := canAnswer(id, syscall.SIGURG); err != nil {
+		return err
+	}
+	return process.Signal(syscall.SIGURG)
+}
+
+func canAnswer(id procs.ID, signal syscall.Signal) error {
 	status, err := id.Status()
 	switch {
 	case err != nil:
@@ -61,8 +83,8 @@ func askForStacks(id procs.ID) error {
 		return fmt.Errorf("its state is %s", status.State)
 	case status.Traced:
 		return errors.New("a debugger is attached")
-	case !status.Caught.Has(syscall.SIGURG):
-		return errors.New("it does not catch SIGURG")
+	case !status.Caught.Has(signal):
+		return errors.New("it does not catch the signal")
 	}
-	return process.Signal(syscall.SIGURG)
+	return nil
 }

@@ -55,6 +55,7 @@ func lsof(selection ...string) map[int][]File {
 }
 
 func peerOf(string) string                         { return "" }
+func otherThreads(int) []int                       { return nil }
 func runTime(int) int64                            { return 0 }
 func detail(_ int, file File) File                 { return file }
 func readLink(_, fd int) File                      { return File{FD: fd} }

@@ -35,6 +35,8 @@ class ExitWatch:
         with contextlib.suppress(_Unblocked):
             if names and threading.current_thread() is main:
                 signal.signal(_SIGNAL, self._interrupt)
+                # So that it can also write the stack of a thread that never rests.
+                signal.siginterrupt(signal.SIGURG, True)
                 self._waiting = True
                 self._on_waiting(names)
             self._join_threads()

@@ -1,0 +1,8 @@
+package notes
+
+import (
+	"errors"
+	"syscall"
+)
+
+func signalThread(_, _ int, _ syscall.Signal) error { return errors.ErrUnsupported }

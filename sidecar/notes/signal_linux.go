@@ -1,0 +1,5 @@
+package notes
+
+import "syscall"
+
+var signalThread = syscall.Tgkill
