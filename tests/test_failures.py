@@ -23,6 +23,27 @@ def test_rescue_and_register_see_the_verdict(project, mode):
     assert run.rc == 0 and run.recap["h2"]["rescued"] == 1
 
 
+@pytest.mark.parametrize(("lingers", "ending"), [(0.2, "was killed by SIGKILL"), (600, "dropped its connection")])
+def test_a_worker_that_outlives_its_socket_is_described(project, mode, lingers, ending):
+    project.hosts("h1")
+    project.write(
+        "lookup_plugins/close.py",
+        """
+        import os, signal, time
+        from ansible.plugins.lookup import LookupBase
+
+        class LookupModule(LookupBase):
+            def run(self, terms, variables=None, **kwargs):
+                os.closerange(3, 1024)
+                time.sleep(terms[0])
+                os.kill(os.getpid(), signal.SIGKILL)
+        """,
+    )
+    project.tasks(f"- debug: {{msg: \"{{{{ lookup('close', {lingers}) }}}}\"}}")
+    run = project.run(mode=mode)
+    assert run.rc == 2 and re.search(rf"worker-died: the worker \(pid \d+\) {ending}", run.stdout)
+
+
 def test_keywords_are_resolved_without_running_a_lookup(project):
     project.hosts("h2", "other")
     project.write(

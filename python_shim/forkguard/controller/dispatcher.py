@@ -19,7 +19,9 @@ from .supervision import Event, Supervision, event
 
 # While workers finish this often, a backlog is no reason for more of them.
 _BRISK_SECONDS = 0.02
-_STATUS_SECONDS = 0.05
+# A dying process closes its socket before it can be reaped: a moment before, or much longer on a busy machine.
+_STATUS_SECONDS = 1.0
+_STATUS_POLL_SECONDS = 0.001
 
 
 class Dispatcher:
@@ -37,6 +39,7 @@ class Dispatcher:
         self._backlog: Deque[Job] = collections.deque()
         self._idle: List[Link] = []
         self._unreaped: List[int] = []
+        self._dying: Dict[Job, float] = {}  # forked workers' jobs, and until when their status is awaited
         self._last_finish = 0.0
 
     def raise_if_broken(self) -> None:
@@ -128,17 +131,12 @@ class Dispatcher:
             link.job = None
             self._close(link)
             if link.forked and cause == "EXITED":
-                fields.update(self._wait_status(link.pid))
+                self._unreaped.remove(link.pid)
+                self._dying[job] = time.monotonic() + _STATUS_SECONDS
+                return
         elif job in self._backlog:
             self._backlog.remove(job)
-        self._tell(
-            job,
-            "abandoned",
-            urgent=True,
-            cause=cause,
-            exception_type=job.exception.kind if job.exception else "",
-            **fields,
-        )
+        self._tell_abandoned(job, cause, **fields)
 
     def take_verdict(self, verdict: Dict[str, Any]) -> None:
         job = self.jobs.get(verdict.pop("task", 0))
@@ -166,9 +164,20 @@ class Dispatcher:
     def retire_one(self) -> None:
         self.retire(self._idle[0] if self._idle else None)
 
-    def reap(self) -> None:
+    def reap(self) -> float:
+        """Returns the seconds within which it must be called again."""
         if self._unreaped:
             self._unreaped = [pid for pid in self._unreaped if _status(pid) is None]
+        for job, limit in list(self._dying.items()):
+            assert job.pid
+            status = _status(job.pid)
+            if status is None:
+                if time.monotonic() < limit:
+                    continue
+                self._unreaped.append(job.pid)
+            del self._dying[job]
+            self._tell_abandoned(job, "EXITED", **({} if status is None or status < 0 else {"wait_status": status}))
+        return _STATUS_POLL_SECONDS if self._dying else float("inf")
 
     def _dispatch(self) -> None:
         while self._backlog and self._idle:
@@ -205,16 +214,9 @@ class Dispatcher:
             if link.forked:
                 self._unreaped.append(link.pid)
 
-    def _wait_status(self, pid: int) -> Dict[str, int]:
-        # A dying process closes its socket a moment before it can be reaped.
-        end = time.monotonic() + _STATUS_SECONDS
-        while time.monotonic() < end:
-            status = _status(pid)
-            if status is not None:
-                self._unreaped.remove(pid)
-                return {"wait_status": status} if status >= 0 else {}
-            time.sleep(0.0005)
-        return {}
+    def _tell_abandoned(self, job: Job, cause: str, **fields: Any) -> None:
+        kind = job.exception.kind if job.exception else ""
+        self._tell(job, "abandoned", urgent=True, cause=cause, exception_type=kind, **fields)
 
     def _tell(self, job: Job, what: str, urgent: bool = False, **fields: Any) -> None:
         fields["task"] = job.number

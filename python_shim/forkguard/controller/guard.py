@@ -192,9 +192,9 @@ class Guard:
             dispatcher.pacer.sleep(0.01)
 
     def _turn(self) -> float:
-        self.dispatcher.reap()
+        reap_in = self.dispatcher.reap()
         self.switchboard.update_template()
-        return self.supervision.turn()
+        return min(reap_in, self.supervision.turn())
 
     def _forget(self, job: Job) -> None:
         if self._source and job.moment:
