@@ -1,5 +1,6 @@
 """A worker's copy of the controller's objects: loaded on first use, and put back as found after each job."""
 
+import io
 import pickle
 from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, List, MutableMapping, Optional, Tuple
 
@@ -19,12 +20,13 @@ Parcels = Iterable[Tuple[Key, Any]]
 class _Item:
     """A pickle (None if there is no such thing, text if it could not be sent) until it is first used."""
 
-    __slots__ = ("blob", "fingerprint", "value")
+    __slots__ = ("blob", "fingerprint", "unpickler", "value")
 
     def __init__(self, blob: Any) -> None:
         self.blob = blob
         self.value = MISSING
         self.fingerprint: Optional[Fingerprint] = None
+        self.unpickler: Optional[pickle.Unpickler] = None
 
 
 class Ghost:
@@ -79,16 +81,20 @@ class Shelf:
     def unpickle_for_forks(self, key: Key) -> None:
         """If this fails it stays a pickle, and the worker that needs it will say why."""
         try:
-            self.get(key)
+            self.get(key, for_forks=True)
         finally:
             self.tidy()
 
-    def get(self, key: Key) -> Any:
+    def get(self, key: Key, for_forks: bool = False) -> Any:
         item = self._pushed.get(key) or self._pulled.get(key) or self._short_lived.get(key) or self._fetch(key)
         if item.blob is not None:
             if isinstance(item.blob, str):
                 raise AnsibleError("forkguard: %s; set FORKGUARD_MODE=watch for this run" % item.blob)
-            item.value, item.blob = pickle.loads(item.blob), None
+            unpickler = pickle.Unpickler(io.BytesIO(item.blob))
+            item.value, item.blob = unpickler.load(), None
+            if for_forks:
+                # Freeing its temporary objects would leave gaps in many pages, which each fork would fill and so copy.
+                item.unpickler = unpickler
             if key not in self._short_lived:
                 item.fingerprint = Fingerprint((item.value,), graph.REACH) or None
         if item.fingerprint is not None:
