@@ -93,6 +93,20 @@ def test_a_worker_serves_many_tasks_until_one_runs_third_party_code(project):
     assert first == second == third != fourth
 
 
+@pytest.mark.ansible(until="2.20")
+def test_fresh_workers_neither_probe_ssh_nor_import_paramiko(project):
+    project.hosts("h1")
+    project.write("lib/paramiko.py", "open('imports', 'a').write('.')")
+    project.write("bin/ssh", "#!/bin/sh\nprintf . >> probes\n").chmod(0o755)
+    project.write("filter_plugins/same.py", "class FilterModule:\n    def filters(self): return {'same': str}")
+    project.tasks("- debug: {msg: '{{ inventory_hostname | same }}'}\n" * 20)
+    imports, probes = project.write("imports", ""), project.write("probes", "")
+
+    run = project.run(env={"PYTHONPATH": project.dir / "lib", "PATH": f"{project.dir}/bin:{project.env['PATH']}"})
+
+    assert run.rc == 0 and 0 < len(imports.read_text()) < 10 and len(probes.read_text()) <= 1
+
+
 @pytest.mark.ansible(since="2.19")
 def test_a_worker_with_a_background_job_in_its_group_is_replaced(project):
     project.hosts("h1")

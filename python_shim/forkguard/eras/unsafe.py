@@ -14,7 +14,7 @@ from ansible.executor.task_executor import TaskExecutor
 from ansible.executor.task_result import TaskResult
 from ansible.plugins import loader as plugin_loader
 from ansible.template import Templar
-from ansible.utils import collection_loader
+from ansible.utils import collection_loader, ssh_functions
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
 
@@ -49,9 +49,13 @@ class Unsafe(Era):
         return quick_unsafe.reducers()
 
     def settings(self) -> List[Setting]:
-        # A worker drops the warnings that the controller had shown by the time of the fork.
-        display = Display()
-        return [("seen messages", lambda: [getattr(display, name).copy() for name in _SEEN_MESSAGES], self._set_seen)]
+        display, ssh_features = Display(), ssh_functions._HAS_CONTROLPERSIST
+        return [
+            # A worker drops the warnings that the controller had shown by the time of the fork.
+            ("seen messages", lambda: [getattr(display, name).copy() for name in _SEEN_MESSAGES], self._set_seen),
+            # Otherwise each fresh worker would import paramiko, and run ssh to find them out.
+            ("ssh features", ssh_features.copy, ssh_features.update),
+        ]
 
     def _set_seen(self, messages: List[Any]) -> None:
         self._seen_messages = messages

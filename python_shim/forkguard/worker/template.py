@@ -145,7 +145,7 @@ class Template:
 
 def _warm_up() -> None:
     """Do once what every fresh worker would do for itself."""
-    for kind in ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test"):
+    for kind in ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test", "vars"):
         with contextlib.suppress(ImportError):
             importlib.import_module("ansible_collections.ansible.builtin.plugins." + kind)
     AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
