@@ -68,7 +68,8 @@ def run_target(suite, target, folder, activation=None):
     unshare = ["unshare", "--net", "--mount", "--pid", "--mount-proc", "--kill-child"]
     if os.geteuid() != 0:
         unshare.append("--map-root-user")
-    command = [*unshare, "setsid", "sh", "-c", ENTER, "sh", folder, CURRENT, *suite.command(target)]
+    dies_with_us = ["setpriv", "--pdeathsig", "KILL"]
+    command = [*dies_with_us, *unshare, "setsid", "sh", "-c", ENTER, "sh", folder, CURRENT, *suite.command(target)]
     began = time.monotonic()
     with open(folder / "log", "w") as log:
         streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
