@@ -136,7 +136,9 @@ def test_a_file_that_cannot_be_edited_safely_is_left_with_the_reason(project, na
 def test_ansibles_own_reason_is_passed_on(project):
     project.write("ansible.cfg", "[defaults]\nforks = 9 # no comment to Ansible\n")
     refused = project.forkguard("enable")
-    assert refused.rc == 2 and "this Ansible rejects it" in refused.stderr and "9 # no comment" in refused.stderr
+    assert refused.rc == 2 and "this Ansible rejects it" in refused.stderr
+    # Ansible 2.18 names the option and leaves out its value.
+    assert "9 # no comment" in refused.stderr or "DEFAULT_FORKS" in refused.stderr
 
 
 @pytest.mark.once
