@@ -183,6 +183,16 @@ func TestASlowTaskIsDescribedAndNotSignalled(t *testing.T) {
 	}
 }
 
+func TestAWorkerThatMayAwaitASignalIsNotSignalled(t *testing.T) {
+	for _, name := range []string{"SIGALRM", "SIGUSR1"} {
+		s := newStage(t, Task{NoticeAfter: time.Second}, "signal.signal(signal."+name+", print); ready(); block()")
+		s.await(func(r Report) bool { return r.Kind == verdict.Deadlock })
+		if output := notes.Read(s.dir, s.tasks[0].PID).Output; output != "" {
+			t.Errorf("%s: it was asked for stacks: %s", name, output)
+		}
+	}
+}
+
 func TestAnAnsweredWorkerIsEndedAndItsTaskNotFailed(t *testing.T) {
 	s := newStage(t, Task{Answered: true}, "threading.Thread(target=block).start(); ready()")
 	if report := s.await(ends)[0]; report.Action != EndWorker || report.Kind != verdict.ExitBlocked || !strings.Contains(report.Cause, "in block") {

@@ -97,7 +97,7 @@ func (s *survey) narrow(watches []*watch) []*watch {
 			w.rest(nil, nil)
 			return true
 		}
-		w.process = worker.ID
+		w.process, w.mayAwaitSignal = worker.ID, worker.MayAwaitSignal()
 		w.asking = w.Watched && slices.ContainsFunc(worker.Leads, func(t procs.Thread) bool { return t.Wait.Asks() })
 		if w.asked || w.noticeDue() || w.leak != nil || s.suspicious(graph, w.PID) {
 			return false

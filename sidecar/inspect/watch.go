@@ -20,10 +20,11 @@ const (
 // with the run.
 type watch struct {
 	Task
-	process  procs.ID
-	since    time.Time
-	asked    bool // an operator or a deadline wants a description, due or not
-	answered time.Duration
+	process        procs.ID
+	mayAwaitSignal bool
+	since          time.Time
+	asked          bool // an operator or a deadline wants a description, due or not
+	answered       time.Duration
 
 	// The task gets a full look at next, or as soon as a witness fails.
 	next      time.Duration
@@ -112,10 +113,11 @@ func (w *watch) ending() Action {
 	return FailTask
 }
 
-// wantsStacks spares a worker that is merely slow the signal.
+// wantsStacks spares a worker that is merely slow the signal. It also spares one that may await a signal of its
+// own: if that came while ours was being handled, the wait would be restarted and Python would miss it.
 func (w *watch) wantsStacks() bool {
 	ended := w.action == FailTask || w.action == EndWorker
-	telling := w.action == Notice && (w.ruling.Kind == verdict.Deadlock || w.ruling.Kind == verdict.ExitBlocked)
+	telling := w.action == Notice && !w.mayAwaitSignal && (w.ruling.Kind == verdict.Deadlock || w.ruling.Kind == verdict.ExitBlocked)
 	return (ended || telling) && w.stacksFor != w.ruling.Cause
 }
 

@@ -155,13 +155,18 @@ func (g *Graph) doubts(v *Vertex, threads []procs.Thread) []string {
 	doubt(some(func(w procs.Wait) bool { return w.Vague }), NoRights)
 	doubt(!v.Guarded && (onlyFutexes || catchesAlarm), "%s may have set an alarm, which cannot be seen from outside")
 	doubt(v.Guarded && catchesAlarm && !v.Alarmed, "%s catches SIGALRM, and native code may have set an alarm")
-	doubt(v.Caught&wakeSignals&^v.OwnSignals != 0, "%s catches a signal that another process may send to wake it")
+	doubt(v.catchesWakeSignal(), "%s catches a signal that another process may send to wake it")
 	doubt(onFiles && !v.Searched, "not every process was searched for what %s waits on")
 	if onFiles && len(g.Snapshot.Hidden) > 0 {
 		doubts = append(doubts, g.HiddenNote())
 	}
 	return doubts
 }
+
+func (v *Vertex) catchesWakeSignal() bool { return v.Caught&wakeSignals&^v.OwnSignals != 0 }
+
+// MayAwaitSignal reports whether an alarm or another process may be what ends its wait.
+func (v *Vertex) MayAwaitSignal() bool { return v.Caught.Has(syscall.SIGALRM) || v.catchesWakeSignal() }
 
 // NoRights is the format of the remark that a process's calls could not be read.
 const NoRights = "the system calls of %s could not be read (that needs Linux and ptrace rights), so its timeouts and descriptors are not certain"
