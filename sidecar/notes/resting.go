@@ -24,7 +24,7 @@ type restingThreads struct {
 
 // ask turns to those threads that have slept ever since they were listed, and reports whether all have answered by now.
 func (r *restingThreads) ask(threads []procs.Schedule) bool {
-	complete := len(threads) > 0
+	complete := true
 	for _, thread := range threads {
 		if _, answered := r.stacks[thread.TID]; !answered && !r.askOne(thread) {
 			complete = false

@@ -51,11 +51,8 @@ func KeepsWaiting(process *Process, thread Thread) Witness {
 
 // StaysStill holds until the thread has run.
 func StaysStill(process *Process, thread Thread) Witness {
-	pid, tid, state, switches := process.PID, thread.TID, thread.State, thread.Switches
-	return whenItRuns(process, func() bool {
-		stateNow, switchesNow, err := readSchedule(pid, tid)
-		return err == nil && stateNow == state && switchesNow == switches && state != Running
-	})
+	then := Schedule{PID: process.PID, TID: thread.TID, State: thread.State, Switches: thread.Switches}
+	return whenItRuns(process, func() bool { return then.Now() == then && then.State != Running })
 }
 
 // KeepsHolding holds while the process has the descriptor, with the lock that it had.
