@@ -138,7 +138,7 @@ def test_ansibles_own_reason_is_passed_on(project):
     refused = project.forkguard("enable")
     assert refused.rc == 2 and "this Ansible rejects it" in refused.stderr
     # Ansible 2.18 names the option and leaves out its value.
-    assert "9 # no comment" in refused.stderr or "DEFAULT_FORKS" in refused.stderr
+    assert ("DEFAULT_FORKS" if project.ansible.version == "2.18" else "9 # no comment") in refused.stderr
 
 
 @pytest.mark.once
