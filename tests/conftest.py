@@ -19,6 +19,7 @@ def pytest_addoption(parser):
         metavar="N",
         help="run each test on the newest version and one in N of the rest",
     )
+    parser.addoption("--python", metavar="X.Y", help="run Ansible on this Python, not on the oldest that it supports")
     parser.addoption("--no-build", action="store_true", help="use the Go binary as it was last built")
 
 
@@ -36,7 +37,7 @@ def pytest_sessionstart(session):
     if hasattr(config, "workerinput") or config.getoption("collectonly"):
         return
     for version in chosen_versions(config):
-        environments.environment(version)
+        environments.environment(version, python=config.getoption("python"))
     if not config.getoption("no_build"):
         environments.build_binary()
 
@@ -76,10 +77,10 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture
 def ansible(request):
-    mark = request.node.get_closest_marker("beside")
-    if mark:
-        return environments.environment(request.param, mark.args[0], mark.args[1:])
-    return environments.environment(request.param)
+    beside, python = map(request.node.get_closest_marker, ("beside", "python"))
+    name, *packages = beside.args if beside else [None]
+    python = python.args[0] if python else request.config.getoption("python")
+    return environments.environment(request.param, name, packages, python)
 
 
 @pytest.fixture(params=["spawn", "watch"])

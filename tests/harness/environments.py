@@ -109,10 +109,10 @@ def virtualenv(prefix, python_version, packages):
         stamp.write_text(wanted)
 
 
-def environment(version, name=None, packages=()):
+def environment(version, name=None, packages=(), python=None):
     """That Ansible beside the working tree's forkguard. Further packages get an environment of their own name."""
-    ansible = Ansible(version, CACHE / "ansible" / (f"{version}-{name}" if name else version))
-    virtualenv(ansible.prefix, PYTHONS[version], [requirement(version), "h2", *packages])
+    ansible = Ansible(version, CACHE / "ansible" / "-".join(filter(None, [version, name, python and f"py{python}"])))
+    virtualenv(ansible.prefix, python or PYTHONS[version], [requirement(version), "h2", *packages])
     link = ansible.site_packages / "forkguard-working-tree.pth"
     with locked(f"venv-{ansible.prefix.name}"):
         if not link.exists() or link.read_text() != f"{SHIM}\n":
