@@ -11,7 +11,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 export PATH := $(PATH):$(TOOLS)
 
-.PHONY: build demo test test-go test-python matrix conformance bench chaos lint proto dist
+.PHONY: build demo test test-go test-python test-slow matrix conformance bench chaos lint proto dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o python_shim/forkguard/bin/forkguard ./cmd/forkguard
@@ -30,8 +30,11 @@ test-go:
 test-python: $(TOOLS)/.installed
 	$(TOOLS)/pytest -n $(JOBS) --dist worksteal --ansible $(ANSIBLE) $(ARGS)
 
+test-slow:
+	$(MAKE) test-python ARGS="-m slow $(ARGS)"
+
 matrix:
-	$(MAKE) test-python ANSIBLE=all
+	$(MAKE) test-python ANSIBLE=all ARGS="-m '' $(ARGS)"
 
 conformance bench chaos: build $(TOOLS)/.installed
 	PYTHONPATH=tests $(TOOLS)/python -m $@ $(ARGS)

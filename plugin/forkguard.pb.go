@@ -77,7 +77,7 @@ func (x TaskAbandoned_Cause) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use TaskAbandoned_Cause.Descriptor instead.
 func (TaskAbandoned_Cause) EnumDescriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{9, 0}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{10, 0}
 }
 
 // Report is a batch of events in the order they happened. The shim holds routine
@@ -143,6 +143,7 @@ type Event struct {
 	//	*Event_Fallback
 	//	*Event_Exiting
 	//	*Event_Goodbye
+	//	*Event_HandedBack
 	What          isEvent_What `protobuf_oneof:"what"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -300,6 +301,15 @@ func (x *Event) GetGoodbye() *Goodbye {
 	return nil
 }
 
+func (x *Event) GetHandedBack() *TaskHandedBack {
+	if x != nil {
+		if x, ok := x.What.(*Event_HandedBack); ok {
+			return x.HandedBack
+		}
+	}
+	return nil
+}
+
 type isEvent_What interface {
 	isEvent_What()
 }
@@ -352,6 +362,10 @@ type Event_Goodbye struct {
 	Goodbye *Goodbye `protobuf:"bytes,13,opt,name=goodbye,proto3,oneof"`
 }
 
+type Event_HandedBack struct {
+	HandedBack *TaskHandedBack `protobuf:"bytes,14,opt,name=handed_back,json=handedBack,proto3,oneof"`
+}
+
 func (*Event_Hello) isEvent_What() {}
 
 func (*Event_Play) isEvent_What() {}
@@ -376,12 +390,15 @@ func (*Event_Exiting) isEvent_What() {}
 
 func (*Event_Goodbye) isEvent_What() {}
 
+func (*Event_HandedBack) isEvent_What() {}
+
 // Limits are seconds; 0 means never.
 type Limits struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NoticeAfter   float64                `protobuf:"fixed64,1,opt,name=notice_after,json=noticeAfter,proto3" json:"notice_after,omitempty"`
 	LeakGrace     float64                `protobuf:"fixed64,2,opt,name=leak_grace,json=leakGrace,proto3" json:"leak_grace,omitempty"`
 	Deadline      float64                `protobuf:"fixed64,3,opt,name=deadline,proto3" json:"deadline,omitempty"`
+	SpareTarget   bool                   `protobuf:"varint,4,opt,name=spare_target,json=spareTarget,proto3" json:"spare_target,omitempty"` // `look_at_target` is off
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -435,6 +452,13 @@ func (x *Limits) GetDeadline() float64 {
 		return x.Deadline
 	}
 	return 0
+}
+
+func (x *Limits) GetSpareTarget() bool {
+	if x != nil {
+		return x.SpareTarget
+	}
+	return false
 }
 
 type Hello struct {
@@ -617,6 +641,7 @@ type TaskQueued struct {
 	Limits        *Limits                `protobuf:"bytes,5,opt,name=limits,proto3" json:"limits,omitempty"`                              // only where they differ from the run's
 	Watched       bool                   `protobuf:"varint,6,opt,name=watched,proto3" json:"watched,omitempty"`                           // the controller forks its worker, so it needs none from the pool
 	OutOfReach    bool                   `protobuf:"varint,7,opt,name=out_of_reach,json=outOfReach,proto3" json:"out_of_reach,omitempty"` // remote or privileged: its command may outlive our signals
+	ForkedFor     string                 `protobuf:"bytes,8,opt,name=forked_for,json=forkedFor,proto3" json:"forked_for,omitempty"`       // outside watch mode: the plugin or change that rules out spawning
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -700,6 +725,67 @@ func (x *TaskQueued) GetOutOfReach() bool {
 	return false
 }
 
+func (x *TaskQueued) GetForkedFor() string {
+	if x != nil {
+		return x.ForkedFor
+	}
+	return ""
+}
+
+// TaskHandedBack says that a spawned worker met something that only a fork has,
+// before the task had any effect. That worker exits, and the task starts again in a fork.
+type TaskHandedBack struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
+	ForkedFor     string                 `protobuf:"bytes,2,opt,name=forked_for,json=forkedFor,proto3" json:"forked_for,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *TaskHandedBack) Reset() {
+	*x = TaskHandedBack{}
+	mi := &file_plugin_forkguard_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *TaskHandedBack) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*TaskHandedBack) ProtoMessage() {}
+
+func (x *TaskHandedBack) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_forkguard_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use TaskHandedBack.ProtoReflect.Descriptor instead.
+func (*TaskHandedBack) Descriptor() ([]byte, []int) {
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *TaskHandedBack) GetTask() uint32 {
+	if x != nil {
+		return x.Task
+	}
+	return 0
+}
+
+func (x *TaskHandedBack) GetForkedFor() string {
+	if x != nil {
+		return x.ForkedFor
+	}
+	return ""
+}
+
 type TaskStarted struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -710,7 +796,7 @@ type TaskStarted struct {
 
 func (x *TaskStarted) Reset() {
 	*x = TaskStarted{}
-	mi := &file_plugin_forkguard_proto_msgTypes[6]
+	mi := &file_plugin_forkguard_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -722,7 +808,7 @@ func (x *TaskStarted) String() string {
 func (*TaskStarted) ProtoMessage() {}
 
 func (x *TaskStarted) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[6]
+	mi := &file_plugin_forkguard_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -735,7 +821,7 @@ func (x *TaskStarted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskStarted.ProtoReflect.Descriptor instead.
 func (*TaskStarted) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{6}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TaskStarted) GetTask() uint32 {
@@ -763,7 +849,7 @@ type TaskAnswered struct {
 
 func (x *TaskAnswered) Reset() {
 	*x = TaskAnswered{}
-	mi := &file_plugin_forkguard_proto_msgTypes[7]
+	mi := &file_plugin_forkguard_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -775,7 +861,7 @@ func (x *TaskAnswered) String() string {
 func (*TaskAnswered) ProtoMessage() {}
 
 func (x *TaskAnswered) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[7]
+	mi := &file_plugin_forkguard_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -788,7 +874,7 @@ func (x *TaskAnswered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskAnswered.ProtoReflect.Descriptor instead.
 func (*TaskAnswered) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{7}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TaskAnswered) GetTask() uint32 {
@@ -817,7 +903,7 @@ type TaskReleased struct {
 
 func (x *TaskReleased) Reset() {
 	*x = TaskReleased{}
-	mi := &file_plugin_forkguard_proto_msgTypes[8]
+	mi := &file_plugin_forkguard_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -829,7 +915,7 @@ func (x *TaskReleased) String() string {
 func (*TaskReleased) ProtoMessage() {}
 
 func (x *TaskReleased) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[8]
+	mi := &file_plugin_forkguard_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -842,7 +928,7 @@ func (x *TaskReleased) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskReleased.ProtoReflect.Descriptor instead.
 func (*TaskReleased) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{8}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *TaskReleased) GetTask() uint32 {
@@ -876,7 +962,7 @@ type TaskAbandoned struct {
 
 func (x *TaskAbandoned) Reset() {
 	*x = TaskAbandoned{}
-	mi := &file_plugin_forkguard_proto_msgTypes[9]
+	mi := &file_plugin_forkguard_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +974,7 @@ func (x *TaskAbandoned) String() string {
 func (*TaskAbandoned) ProtoMessage() {}
 
 func (x *TaskAbandoned) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[9]
+	mi := &file_plugin_forkguard_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +987,7 @@ func (x *TaskAbandoned) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskAbandoned.ProtoReflect.Descriptor instead.
 func (*TaskAbandoned) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{9}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *TaskAbandoned) GetTask() uint32 {
@@ -948,7 +1034,7 @@ type Worker struct {
 
 func (x *Worker) Reset() {
 	*x = Worker{}
-	mi := &file_plugin_forkguard_proto_msgTypes[10]
+	mi := &file_plugin_forkguard_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -960,7 +1046,7 @@ func (x *Worker) String() string {
 func (*Worker) ProtoMessage() {}
 
 func (x *Worker) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[10]
+	mi := &file_plugin_forkguard_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -973,7 +1059,7 @@ func (x *Worker) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Worker.ProtoReflect.Descriptor instead.
 func (*Worker) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{10}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Worker) GetPid() int32 {
@@ -994,7 +1080,7 @@ type Fallback struct {
 
 func (x *Fallback) Reset() {
 	*x = Fallback{}
-	mi := &file_plugin_forkguard_proto_msgTypes[11]
+	mi := &file_plugin_forkguard_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1006,7 +1092,7 @@ func (x *Fallback) String() string {
 func (*Fallback) ProtoMessage() {}
 
 func (x *Fallback) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[11]
+	mi := &file_plugin_forkguard_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1019,7 +1105,7 @@ func (x *Fallback) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Fallback.ProtoReflect.Descriptor instead.
 func (*Fallback) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{11}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Fallback) GetKind() string {
@@ -1047,7 +1133,7 @@ type Exiting struct {
 
 func (x *Exiting) Reset() {
 	*x = Exiting{}
-	mi := &file_plugin_forkguard_proto_msgTypes[12]
+	mi := &file_plugin_forkguard_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1059,7 +1145,7 @@ func (x *Exiting) String() string {
 func (*Exiting) ProtoMessage() {}
 
 func (x *Exiting) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[12]
+	mi := &file_plugin_forkguard_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1072,7 +1158,7 @@ func (x *Exiting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exiting.ProtoReflect.Descriptor instead.
 func (*Exiting) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{12}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Exiting) GetThreads() []string {
@@ -1099,7 +1185,7 @@ type Goodbye struct {
 
 func (x *Goodbye) Reset() {
 	*x = Goodbye{}
-	mi := &file_plugin_forkguard_proto_msgTypes[13]
+	mi := &file_plugin_forkguard_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1111,7 +1197,7 @@ func (x *Goodbye) String() string {
 func (*Goodbye) ProtoMessage() {}
 
 func (x *Goodbye) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[13]
+	mi := &file_plugin_forkguard_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1124,7 +1210,7 @@ func (x *Goodbye) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goodbye.ProtoReflect.Descriptor instead.
 func (*Goodbye) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{13}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{14}
 }
 
 type Order struct {
@@ -1145,7 +1231,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_plugin_forkguard_proto_msgTypes[14]
+	mi := &file_plugin_forkguard_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1157,7 +1243,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[14]
+	mi := &file_plugin_forkguard_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1170,7 +1256,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{14}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Order) GetWhat() isOrder_What {
@@ -1300,7 +1386,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_plugin_forkguard_proto_msgTypes[15]
+	mi := &file_plugin_forkguard_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1312,7 +1398,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[15]
+	mi := &file_plugin_forkguard_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1325,7 +1411,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{15}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Heartbeat) GetCapacity() int32 {
@@ -1343,7 +1429,7 @@ type Unblock struct {
 
 func (x *Unblock) Reset() {
 	*x = Unblock{}
-	mi := &file_plugin_forkguard_proto_msgTypes[16]
+	mi := &file_plugin_forkguard_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1441,7 @@ func (x *Unblock) String() string {
 func (*Unblock) ProtoMessage() {}
 
 func (x *Unblock) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[16]
+	mi := &file_plugin_forkguard_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1454,7 @@ func (x *Unblock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Unblock.ProtoReflect.Descriptor instead.
 func (*Unblock) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{16}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{17}
 }
 
 // Condemn proposes to fail a task, started or still queued. The shim alone knows
@@ -1383,7 +1469,7 @@ type Condemn struct {
 
 func (x *Condemn) Reset() {
 	*x = Condemn{}
-	mi := &file_plugin_forkguard_proto_msgTypes[17]
+	mi := &file_plugin_forkguard_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1395,7 +1481,7 @@ func (x *Condemn) String() string {
 func (*Condemn) ProtoMessage() {}
 
 func (x *Condemn) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[17]
+	mi := &file_plugin_forkguard_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1408,7 +1494,7 @@ func (x *Condemn) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Condemn.ProtoReflect.Descriptor instead.
 func (*Condemn) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{17}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Condemn) GetTask() uint32 {
@@ -1440,7 +1526,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_plugin_forkguard_proto_msgTypes[18]
+	mi := &file_plugin_forkguard_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1452,7 +1538,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[18]
+	mi := &file_plugin_forkguard_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1465,7 +1551,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{18}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Verdict) GetTask() uint32 {
@@ -1571,7 +1657,7 @@ type TemplateLost struct {
 
 func (x *TemplateLost) Reset() {
 	*x = TemplateLost{}
-	mi := &file_plugin_forkguard_proto_msgTypes[19]
+	mi := &file_plugin_forkguard_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1583,7 +1669,7 @@ func (x *TemplateLost) String() string {
 func (*TemplateLost) ProtoMessage() {}
 
 func (x *TemplateLost) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[19]
+	mi := &file_plugin_forkguard_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1596,7 +1682,7 @@ func (x *TemplateLost) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TemplateLost.ProtoReflect.Descriptor instead.
 func (*TemplateLost) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{19}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *TemplateLost) GetReason() string {
@@ -1621,7 +1707,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_plugin_forkguard_proto_msgTypes[20]
+	mi := &file_plugin_forkguard_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1719,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[20]
+	mi := &file_plugin_forkguard_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1732,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{20}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{21}
 }
 
 type RunStatus struct {
@@ -1668,7 +1754,7 @@ type RunStatus struct {
 
 func (x *RunStatus) Reset() {
 	*x = RunStatus{}
-	mi := &file_plugin_forkguard_proto_msgTypes[21]
+	mi := &file_plugin_forkguard_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1680,7 +1766,7 @@ func (x *RunStatus) String() string {
 func (*RunStatus) ProtoMessage() {}
 
 func (x *RunStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[21]
+	mi := &file_plugin_forkguard_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1693,7 +1779,7 @@ func (x *RunStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunStatus.ProtoReflect.Descriptor instead.
 func (*RunStatus) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{21}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *RunStatus) GetRunId() string {
@@ -1791,7 +1877,7 @@ type TaskStatus struct {
 
 func (x *TaskStatus) Reset() {
 	*x = TaskStatus{}
-	mi := &file_plugin_forkguard_proto_msgTypes[22]
+	mi := &file_plugin_forkguard_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +1889,7 @@ func (x *TaskStatus) String() string {
 func (*TaskStatus) ProtoMessage() {}
 
 func (x *TaskStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[22]
+	mi := &file_plugin_forkguard_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +1902,7 @@ func (x *TaskStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskStatus.ProtoReflect.Descriptor instead.
 func (*TaskStatus) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{22}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *TaskStatus) GetTask() uint32 {
@@ -1898,7 +1984,7 @@ type StacksRequest struct {
 
 func (x *StacksRequest) Reset() {
 	*x = StacksRequest{}
-	mi := &file_plugin_forkguard_proto_msgTypes[23]
+	mi := &file_plugin_forkguard_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1910,7 +1996,7 @@ func (x *StacksRequest) String() string {
 func (*StacksRequest) ProtoMessage() {}
 
 func (x *StacksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[23]
+	mi := &file_plugin_forkguard_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1923,7 +2009,7 @@ func (x *StacksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StacksRequest.ProtoReflect.Descriptor instead.
 func (*StacksRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{23}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *StacksRequest) GetPid() int32 {
@@ -1942,7 +2028,7 @@ type StacksReply struct {
 
 func (x *StacksReply) Reset() {
 	*x = StacksReply{}
-	mi := &file_plugin_forkguard_proto_msgTypes[24]
+	mi := &file_plugin_forkguard_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2040,7 @@ func (x *StacksReply) String() string {
 func (*StacksReply) ProtoMessage() {}
 
 func (x *StacksReply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[24]
+	mi := &file_plugin_forkguard_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2053,7 @@ func (x *StacksReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StacksReply.ProtoReflect.Descriptor instead.
 func (*StacksReply) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{24}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *StacksReply) GetText() string {
@@ -1987,7 +2073,7 @@ type FailRequest struct {
 
 func (x *FailRequest) Reset() {
 	*x = FailRequest{}
-	mi := &file_plugin_forkguard_proto_msgTypes[25]
+	mi := &file_plugin_forkguard_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1999,7 +2085,7 @@ func (x *FailRequest) String() string {
 func (*FailRequest) ProtoMessage() {}
 
 func (x *FailRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[25]
+	mi := &file_plugin_forkguard_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2012,7 +2098,7 @@ func (x *FailRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailRequest.ProtoReflect.Descriptor instead.
 func (*FailRequest) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{25}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *FailRequest) GetHost() string {
@@ -2039,7 +2125,7 @@ type FailReply struct {
 
 func (x *FailReply) Reset() {
 	*x = FailReply{}
-	mi := &file_plugin_forkguard_proto_msgTypes[26]
+	mi := &file_plugin_forkguard_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2051,7 +2137,7 @@ func (x *FailReply) String() string {
 func (*FailReply) ProtoMessage() {}
 
 func (x *FailReply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_forkguard_proto_msgTypes[26]
+	mi := &file_plugin_forkguard_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2064,7 +2150,7 @@ func (x *FailReply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FailReply.ProtoReflect.Descriptor instead.
 func (*FailReply) Descriptor() ([]byte, []int) {
-	return file_plugin_forkguard_proto_rawDescGZIP(), []int{26}
+	return file_plugin_forkguard_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *FailReply) GetTaskName() string {
@@ -2087,7 +2173,7 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\n" +
 	"\x16plugin/forkguard.proto\x12\tforkguard\"2\n" +
 	"\x06Report\x12(\n" +
-	"\x06events\x18\x01 \x03(\v2\x10.forkguard.EventR\x06events\"\xed\x04\n" +
+	"\x06events\x18\x01 \x03(\v2\x10.forkguard.EventR\x06events\"\xab\x05\n" +
 	"\x05Event\x12\x0e\n" +
 	"\x02at\x18\x01 \x01(\x01R\x02at\x12(\n" +
 	"\x05hello\x18\x02 \x01(\v2\x10.forkguard.HelloH\x00R\x05hello\x12,\n" +
@@ -2102,13 +2188,16 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	" \x01(\v2\x11.forkguard.WorkerH\x00R\x04left\x121\n" +
 	"\bfallback\x18\v \x01(\v2\x13.forkguard.FallbackH\x00R\bfallback\x12.\n" +
 	"\aexiting\x18\f \x01(\v2\x12.forkguard.ExitingH\x00R\aexiting\x12.\n" +
-	"\agoodbye\x18\r \x01(\v2\x12.forkguard.GoodbyeH\x00R\agoodbyeB\x06\n" +
-	"\x04what\"f\n" +
+	"\agoodbye\x18\r \x01(\v2\x12.forkguard.GoodbyeH\x00R\agoodbye\x12<\n" +
+	"\vhanded_back\x18\x0e \x01(\v2\x19.forkguard.TaskHandedBackH\x00R\n" +
+	"handedBackB\x06\n" +
+	"\x04what\"\x89\x01\n" +
 	"\x06Limits\x12!\n" +
 	"\fnotice_after\x18\x01 \x01(\x01R\vnoticeAfter\x12\x1d\n" +
 	"\n" +
 	"leak_grace\x18\x02 \x01(\x01R\tleakGrace\x12\x1a\n" +
-	"\bdeadline\x18\x03 \x01(\x01R\bdeadline\"\x88\x02\n" +
+	"\bdeadline\x18\x03 \x01(\x01R\bdeadline\x12!\n" +
+	"\fspare_target\x18\x04 \x01(\bR\vspareTarget\"\x88\x02\n" +
 	"\x05Hello\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
 	"\breplaces\x18\x02 \x01(\tR\breplaces\x12\x12\n" +
@@ -2123,7 +2212,7 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05hosts\x18\x02 \x01(\x05R\x05hosts\x12\x14\n" +
 	"\x05forks\x18\x03 \x01(\x05R\x05forks\x12\x1a\n" +
-	"\bcapacity\x18\x04 \x01(\x05R\bcapacity\"\xc7\x01\n" +
+	"\bcapacity\x18\x04 \x01(\x05R\bcapacity\"\xe6\x01\n" +
 	"\n" +
 	"TaskQueued\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x12\n" +
@@ -2133,7 +2222,13 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\x06limits\x18\x05 \x01(\v2\x11.forkguard.LimitsR\x06limits\x12\x18\n" +
 	"\awatched\x18\x06 \x01(\bR\awatched\x12 \n" +
 	"\fout_of_reach\x18\a \x01(\bR\n" +
-	"outOfReach\"3\n" +
+	"outOfReach\x12\x1d\n" +
+	"\n" +
+	"forked_for\x18\b \x01(\tR\tforkedFor\"C\n" +
+	"\x0eTaskHandedBack\x12\x12\n" +
+	"\x04task\x18\x01 \x01(\rR\x04task\x12\x1d\n" +
+	"\n" +
+	"forked_for\x18\x02 \x01(\tR\tforkedFor\"3\n" +
 	"\vTaskStarted\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x10\n" +
 	"\x03pid\x18\x02 \x01(\x05R\x03pid\"<\n" +
@@ -2263,7 +2358,7 @@ func file_plugin_forkguard_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_forkguard_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugin_forkguard_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
+var file_plugin_forkguard_proto_msgTypes = make([]protoimpl.MessageInfo, 29)
 var file_plugin_forkguard_proto_goTypes = []any{
 	(TaskAbandoned_Cause)(0), // 0: forkguard.TaskAbandoned.Cause
 	(*Report)(nil),           // 1: forkguard.Report
@@ -2272,69 +2367,71 @@ var file_plugin_forkguard_proto_goTypes = []any{
 	(*Hello)(nil),            // 4: forkguard.Hello
 	(*PlayStarted)(nil),      // 5: forkguard.PlayStarted
 	(*TaskQueued)(nil),       // 6: forkguard.TaskQueued
-	(*TaskStarted)(nil),      // 7: forkguard.TaskStarted
-	(*TaskAnswered)(nil),     // 8: forkguard.TaskAnswered
-	(*TaskReleased)(nil),     // 9: forkguard.TaskReleased
-	(*TaskAbandoned)(nil),    // 10: forkguard.TaskAbandoned
-	(*Worker)(nil),           // 11: forkguard.Worker
-	(*Fallback)(nil),         // 12: forkguard.Fallback
-	(*Exiting)(nil),          // 13: forkguard.Exiting
-	(*Goodbye)(nil),          // 14: forkguard.Goodbye
-	(*Order)(nil),            // 15: forkguard.Order
-	(*Heartbeat)(nil),        // 16: forkguard.Heartbeat
-	(*Unblock)(nil),          // 17: forkguard.Unblock
-	(*Condemn)(nil),          // 18: forkguard.Condemn
-	(*Verdict)(nil),          // 19: forkguard.Verdict
-	(*TemplateLost)(nil),     // 20: forkguard.TemplateLost
-	(*StatusRequest)(nil),    // 21: forkguard.StatusRequest
-	(*RunStatus)(nil),        // 22: forkguard.RunStatus
-	(*TaskStatus)(nil),       // 23: forkguard.TaskStatus
-	(*StacksRequest)(nil),    // 24: forkguard.StacksRequest
-	(*StacksReply)(nil),      // 25: forkguard.StacksReply
-	(*FailRequest)(nil),      // 26: forkguard.FailRequest
-	(*FailReply)(nil),        // 27: forkguard.FailReply
-	nil,                      // 28: forkguard.RunStatus.OutcomesEntry
+	(*TaskHandedBack)(nil),   // 7: forkguard.TaskHandedBack
+	(*TaskStarted)(nil),      // 8: forkguard.TaskStarted
+	(*TaskAnswered)(nil),     // 9: forkguard.TaskAnswered
+	(*TaskReleased)(nil),     // 10: forkguard.TaskReleased
+	(*TaskAbandoned)(nil),    // 11: forkguard.TaskAbandoned
+	(*Worker)(nil),           // 12: forkguard.Worker
+	(*Fallback)(nil),         // 13: forkguard.Fallback
+	(*Exiting)(nil),          // 14: forkguard.Exiting
+	(*Goodbye)(nil),          // 15: forkguard.Goodbye
+	(*Order)(nil),            // 16: forkguard.Order
+	(*Heartbeat)(nil),        // 17: forkguard.Heartbeat
+	(*Unblock)(nil),          // 18: forkguard.Unblock
+	(*Condemn)(nil),          // 19: forkguard.Condemn
+	(*Verdict)(nil),          // 20: forkguard.Verdict
+	(*TemplateLost)(nil),     // 21: forkguard.TemplateLost
+	(*StatusRequest)(nil),    // 22: forkguard.StatusRequest
+	(*RunStatus)(nil),        // 23: forkguard.RunStatus
+	(*TaskStatus)(nil),       // 24: forkguard.TaskStatus
+	(*StacksRequest)(nil),    // 25: forkguard.StacksRequest
+	(*StacksReply)(nil),      // 26: forkguard.StacksReply
+	(*FailRequest)(nil),      // 27: forkguard.FailRequest
+	(*FailReply)(nil),        // 28: forkguard.FailReply
+	nil,                      // 29: forkguard.RunStatus.OutcomesEntry
 }
 var file_plugin_forkguard_proto_depIdxs = []int32{
 	2,  // 0: forkguard.Report.events:type_name -> forkguard.Event
 	4,  // 1: forkguard.Event.hello:type_name -> forkguard.Hello
 	5,  // 2: forkguard.Event.play:type_name -> forkguard.PlayStarted
 	6,  // 3: forkguard.Event.queued:type_name -> forkguard.TaskQueued
-	7,  // 4: forkguard.Event.started:type_name -> forkguard.TaskStarted
-	8,  // 5: forkguard.Event.answered:type_name -> forkguard.TaskAnswered
-	9,  // 6: forkguard.Event.released:type_name -> forkguard.TaskReleased
-	10, // 7: forkguard.Event.abandoned:type_name -> forkguard.TaskAbandoned
-	11, // 8: forkguard.Event.joined:type_name -> forkguard.Worker
-	11, // 9: forkguard.Event.left:type_name -> forkguard.Worker
-	12, // 10: forkguard.Event.fallback:type_name -> forkguard.Fallback
-	13, // 11: forkguard.Event.exiting:type_name -> forkguard.Exiting
-	14, // 12: forkguard.Event.goodbye:type_name -> forkguard.Goodbye
-	3,  // 13: forkguard.Hello.limits:type_name -> forkguard.Limits
-	3,  // 14: forkguard.TaskQueued.limits:type_name -> forkguard.Limits
-	0,  // 15: forkguard.TaskAbandoned.cause:type_name -> forkguard.TaskAbandoned.Cause
-	16, // 16: forkguard.Order.heartbeat:type_name -> forkguard.Heartbeat
-	11, // 17: forkguard.Order.exited:type_name -> forkguard.Worker
-	18, // 18: forkguard.Order.condemn:type_name -> forkguard.Condemn
-	19, // 19: forkguard.Order.verdict:type_name -> forkguard.Verdict
-	11, // 20: forkguard.Order.retire:type_name -> forkguard.Worker
-	20, // 21: forkguard.Order.template_lost:type_name -> forkguard.TemplateLost
-	17, // 22: forkguard.Order.unblock:type_name -> forkguard.Unblock
-	28, // 23: forkguard.RunStatus.outcomes:type_name -> forkguard.RunStatus.OutcomesEntry
-	23, // 24: forkguard.RunStatus.tasks:type_name -> forkguard.TaskStatus
-	19, // 25: forkguard.FailReply.verdict:type_name -> forkguard.Verdict
-	1,  // 26: forkguard.Supervisor.Attach:input_type -> forkguard.Report
-	21, // 27: forkguard.Supervisor.Status:input_type -> forkguard.StatusRequest
-	24, // 28: forkguard.Supervisor.Stacks:input_type -> forkguard.StacksRequest
-	26, // 29: forkguard.Supervisor.Fail:input_type -> forkguard.FailRequest
-	15, // 30: forkguard.Supervisor.Attach:output_type -> forkguard.Order
-	22, // 31: forkguard.Supervisor.Status:output_type -> forkguard.RunStatus
-	25, // 32: forkguard.Supervisor.Stacks:output_type -> forkguard.StacksReply
-	27, // 33: forkguard.Supervisor.Fail:output_type -> forkguard.FailReply
-	30, // [30:34] is the sub-list for method output_type
-	26, // [26:30] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	8,  // 4: forkguard.Event.started:type_name -> forkguard.TaskStarted
+	9,  // 5: forkguard.Event.answered:type_name -> forkguard.TaskAnswered
+	10, // 6: forkguard.Event.released:type_name -> forkguard.TaskReleased
+	11, // 7: forkguard.Event.abandoned:type_name -> forkguard.TaskAbandoned
+	12, // 8: forkguard.Event.joined:type_name -> forkguard.Worker
+	12, // 9: forkguard.Event.left:type_name -> forkguard.Worker
+	13, // 10: forkguard.Event.fallback:type_name -> forkguard.Fallback
+	14, // 11: forkguard.Event.exiting:type_name -> forkguard.Exiting
+	15, // 12: forkguard.Event.goodbye:type_name -> forkguard.Goodbye
+	7,  // 13: forkguard.Event.handed_back:type_name -> forkguard.TaskHandedBack
+	3,  // 14: forkguard.Hello.limits:type_name -> forkguard.Limits
+	3,  // 15: forkguard.TaskQueued.limits:type_name -> forkguard.Limits
+	0,  // 16: forkguard.TaskAbandoned.cause:type_name -> forkguard.TaskAbandoned.Cause
+	17, // 17: forkguard.Order.heartbeat:type_name -> forkguard.Heartbeat
+	12, // 18: forkguard.Order.exited:type_name -> forkguard.Worker
+	19, // 19: forkguard.Order.condemn:type_name -> forkguard.Condemn
+	20, // 20: forkguard.Order.verdict:type_name -> forkguard.Verdict
+	12, // 21: forkguard.Order.retire:type_name -> forkguard.Worker
+	21, // 22: forkguard.Order.template_lost:type_name -> forkguard.TemplateLost
+	18, // 23: forkguard.Order.unblock:type_name -> forkguard.Unblock
+	29, // 24: forkguard.RunStatus.outcomes:type_name -> forkguard.RunStatus.OutcomesEntry
+	24, // 25: forkguard.RunStatus.tasks:type_name -> forkguard.TaskStatus
+	20, // 26: forkguard.FailReply.verdict:type_name -> forkguard.Verdict
+	1,  // 27: forkguard.Supervisor.Attach:input_type -> forkguard.Report
+	22, // 28: forkguard.Supervisor.Status:input_type -> forkguard.StatusRequest
+	25, // 29: forkguard.Supervisor.Stacks:input_type -> forkguard.StacksRequest
+	27, // 30: forkguard.Supervisor.Fail:input_type -> forkguard.FailRequest
+	16, // 31: forkguard.Supervisor.Attach:output_type -> forkguard.Order
+	23, // 32: forkguard.Supervisor.Status:output_type -> forkguard.RunStatus
+	26, // 33: forkguard.Supervisor.Stacks:output_type -> forkguard.StacksReply
+	28, // 34: forkguard.Supervisor.Fail:output_type -> forkguard.FailReply
+	31, // [31:35] is the sub-list for method output_type
+	27, // [27:31] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_plugin_forkguard_proto_init() }
@@ -2355,9 +2452,10 @@ func file_plugin_forkguard_proto_init() {
 		(*Event_Fallback)(nil),
 		(*Event_Exiting)(nil),
 		(*Event_Goodbye)(nil),
+		(*Event_HandedBack)(nil),
 	}
-	file_plugin_forkguard_proto_msgTypes[9].OneofWrappers = []any{}
-	file_plugin_forkguard_proto_msgTypes[14].OneofWrappers = []any{
+	file_plugin_forkguard_proto_msgTypes[10].OneofWrappers = []any{}
+	file_plugin_forkguard_proto_msgTypes[15].OneofWrappers = []any{
 		(*Order_Heartbeat)(nil),
 		(*Order_Exited)(nil),
 		(*Order_Condemn)(nil),
@@ -2366,14 +2464,14 @@ func file_plugin_forkguard_proto_init() {
 		(*Order_TemplateLost)(nil),
 		(*Order_Unblock)(nil),
 	}
-	file_plugin_forkguard_proto_msgTypes[18].OneofWrappers = []any{}
+	file_plugin_forkguard_proto_msgTypes[19].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_forkguard_proto_rawDesc), len(file_plugin_forkguard_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   28,
+			NumMessages:   29,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

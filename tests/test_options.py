@@ -80,4 +80,4 @@ def test_a_broken_installation_stops_the_run(project, fault):
 def test_ansible_doc_shows_the_options(project, kind, name):
     run = project.run("ansible-doc", "--json", "-t", kind, f"forkguard.core.{name}", guard=None)
     (plugin,) = json.loads(run.stdout).values()
-    assert set(plugin["doc"]["options"]) == {"mode", "notice_after", "leak_grace", "deadline"}
+    assert set(plugin["doc"]["options"]) == {"mode", "notice_after", "leak_grace", "deadline", "look_at_target"}

@@ -1,23 +1,21 @@
 """forkguard's options, as `ansible-doc` shows them and as the shim reads them."""
 
 import math
-from typing import Any, Dict
+from typing import Any, Callable, Dict, Tuple
 
 from ansible import constants
+from ansible.module_utils.parsing.convert_bool import boolean
 
 from . import GuardError
 
 MODES = ("auto", "spawn", "watch")
-LIMITS = ("notice_after", "leak_grace", "deadline")
 _SECTION = "forkguard"
 
 
 def _option(name: str, default: Any, description: str, **more: Any) -> Dict[str, Any]:
     option = dict(more, default=default, description=description)
     option.update(ini=[{"section": _SECTION, "key": name}], env=[{"name": "FORKGUARD_" + name.upper()}])
-    if name in LIMITS:
-        option.update(type="float", vars=[{"name": "forkguard_" + name}])
-    return option
+    return {"type": "float", "vars": [{"name": "forkguard_" + name}], **option}
 
 
 DEFINITIONS = {
@@ -25,7 +23,7 @@ DEFINITIONS = {
         "mode",
         "auto",
         "In C(spawn) the sidecar starts the workers. In C(watch) Ansible forks them and the sidecar watches. "
-        "C(auto) spawns, and watches any task that it cannot spawn faithfully.",
+        "C(auto) spawns, and safely forks any task that needs a third-party plugin's state.",
         type="str",
         choices=list(MODES),
     ),
@@ -38,6 +36,12 @@ DEFINITIONS = {
         "Seconds that an idle orphan may hold a finished command's output before the task fails. 0 means never.",
     ),
     "deadline": _option("deadline", 0, "Seconds after which a task fails, whatever it is waiting on. 0 means never."),
+    "look_at_target": _option(
+        "look_at_target",
+        True,
+        "Whether to look at a slow task's target, read-only and over the task's own ssh connection.",
+        type="bool",
+    ),
 }
 
 
@@ -47,20 +51,37 @@ class Options:
         # Untyped, because Ansible's own errors for a wrong type or choice differ by version and name no remedy.
         sources = {name: {"ini": option["ini"], "env": option["env"]} for name, option in DEFINITIONS.items()}
         constants.config.initialize_plugin_configuration_definitions("callback", _SECTION, sources)
-        self.mode, source = _read("mode")
-        if self.mode not in MODES:
-            raise GuardError("%s is %r; set it to auto, spawn or watch" % (source, self.mode))
-        self.limits = {name: seconds(*_read(name)) for name in LIMITS}
+        self.values = {name: parse(name, *_read(name)) for name in DEFINITIONS}
+        self.mode: str = self.values.pop("mode")
+        self.limits = as_limits(self.values)
 
 
-def seconds(value: Any, source: str) -> float:
+def as_limits(values: Dict[str, Any]) -> Dict[str, Any]:
+    """The options that the sidecar acts on, as it knows them."""
+    limits = dict(values)
+    limits["spare_target"] = not limits.pop("look_at_target")
+    return limits
+
+
+def parse(name: str, value: Any, source: str) -> Any:
+    convert, wanted = _PARSERS[DEFINITIONS[name]["type"]]
     try:
-        number = float(value)
+        return convert(value)
     except (TypeError, ValueError):
-        number = math.nan
-    if isinstance(value, bool) or not 0 <= number < math.inf:
-        raise GuardError("%s is %r; set it to a number of seconds, or 0 for never" % (source, value))
-    return number
+        raise GuardError("%s is %r; set it to %s" % (source, value, wanted)) from None
+
+
+def _seconds(value: Any) -> float:
+    if isinstance(value, bool) or not 0 <= float(value) < math.inf:
+        raise ValueError
+    return float(value)
+
+
+_PARSERS: Dict[str, Tuple[Callable[[Any], Any], str]] = {
+    "float": (_seconds, "a number of seconds, or 0 for never"),
+    "bool": (boolean, "true or false"),
+    "str": (lambda value: MODES[MODES.index(str(value).strip().lower())], "auto, spawn or watch"),
+}
 
 
 def _read(name: str) -> Any:

@@ -3,18 +3,18 @@
 from typing import Any, Dict, Tuple
 
 from .. import GuardError
-from ..eras import ERA
-from ..options import LIMITS, seconds
+from ..compat import ERA
+from ..options import DEFINITIONS, Options, as_limits, parse
 
 _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local", "mitogen_local")
 _LOCALHOST = ("localhost", "127.0.0.1")
-_LIMIT_VARIABLES = [(name, "forkguard_" + name) for name in LIMITS]
+_VARIABLES = [(name, "forkguard_" + name) for name in DEFINITIONS if name != "mode"]
 _LONGEST_NAME = 200
 
 
 class Describer:
-    def __init__(self, limits: Dict[str, float]) -> None:
-        self._limits = limits
+    def __init__(self, options: Options) -> None:
+        self._options = options
         self._task: Any = None
         self._of_task: Tuple[Any, ...] = ()
 
@@ -31,9 +31,9 @@ class Describer:
         description = {"host": str(worker._host.name), "name": name, "action": action}
         if not is_local or variables.get("ansible_become", become):
             description["out_of_reach"] = True
-        own = {limit: _limit(worker, variable) for limit, variable in _LIMIT_VARIABLES if variable in variables}
+        own = {name: _option(worker, name, variable) for name, variable in _VARIABLES if variable in variables}
         if own:
-            description["limits"] = dict(self._limits, **own)
+            description["limits"] = as_limits(dict(self._options.values, **own))
         return description
 
 
@@ -43,11 +43,11 @@ def _name(task: Any) -> str:
     return ("%s : %s" % (task._role.get_name(), name) if task._role else name)[:_LONGEST_NAME]
 
 
-def _limit(worker: Any, variable: str) -> float:
+def _option(worker: Any, name: str, variable: str) -> Any:
     try:
         value = ERA.template(worker._task_vars[variable], worker._loader, worker._task_vars)
     except Exception as error:
         raise GuardError(
             "%s cannot be evaluated before the task starts (%s)" % (variable, type(error).__name__)
         ) from error
-    return seconds(value, variable)
+    return parse(name, value, variable)

@@ -8,7 +8,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.loader import lookup_loader
 
-from ..eras import ERA
+from ..compat import ERA
 from ..wire import Escaped
 
 _LOADER_METHODS = ("get", "get_with_context")

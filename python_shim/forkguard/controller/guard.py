@@ -12,11 +12,11 @@ from typing import Any, Callable, Iterator, List, Optional, Set
 from ansible import context
 from ansible.release import __version__
 
-from .. import GuardError, shortcuts
-from ..eras import ERA, IS_KNOWN
+from .. import GuardError, speed
+from ..compat import ERA, IS_KNOWN
 from ..notes import Notes
 from ..options import Options
-from ..shortcuts import plugin_search
+from ..speed import plugin_search
 from ..state import Unfaithful, mitogen
 from ..state.descriptors import open_descriptors
 from . import forking, sidecar_process
@@ -52,7 +52,7 @@ class Guard:
         self._options = options
         self._run_id = "%s-%d" % (time.strftime("%Y%m%d-%H%M%S", time.gmtime()), self.pid)
         self._numbers = itertools.count(1)
-        self._describer = Describer(options.limits)
+        self._describer = Describer(options)
         self._play: List[Event] = []
         self._said: Set[str] = set()
         self._seen_tasks: Set[str] = set()
@@ -75,7 +75,7 @@ class Guard:
         atexit.register(self._close)
         ERA.use_kernel_locks(run_dir)
         if IS_KNOWN:
-            shortcuts.install(in_workers=False)
+            speed.install(in_workers=False)
 
     def _begin_play(self, task: Any) -> None:
         strategy, self.strategy = self.strategy, None

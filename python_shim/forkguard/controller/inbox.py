@@ -8,7 +8,7 @@ from typing import Any, Deque, Dict, Tuple
 
 from ansible.utils.display import Display
 
-from ..eras import ERA
+from ..compat import ERA
 
 _LONGEST_NAP = 0.05
 

@@ -47,13 +47,13 @@ def install() -> Any:
 
 def _check_version(options: Options) -> str:
     """On a newer Ansible whose seam still fits, choose `watch` and return the reason."""
-    from ..eras import IS_KNOWN, OLDEST, VERSION
+    from ..compat import IS_KNOWN, OLDEST, VERSION
 
     if VERSION < OLDEST:
         raise GuardError("Ansible %s is too old; forkguard needs %d.%d or later" % (__version__, *OLDEST))
     if IS_KNOWN:
         return ""
-    from ..eras import ERA
+    from ..compat import ERA
 
     if not issubclass(worker_module.WorkerProcess, multiprocessing.process.BaseProcess):
         raise TypeError("its workers are not processes")
@@ -84,7 +84,7 @@ def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
 
 def _step_into_strategies(guard: Any) -> None:
-    from ..eras import ERA
+    from ..compat import ERA
     from .failure import send_failure
     from .inbox import Inbox
 

@@ -2,7 +2,7 @@
 
 from typing import Any, List, Tuple
 
-from ..eras import ERA
+from ..compat import ERA
 from ..state import Unfaithful, graph, vars_folders
 from ..state.descriptors import SharedDescriptors
 from ..state.foreign import ForeignCode, Preload

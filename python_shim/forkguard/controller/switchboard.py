@@ -8,7 +8,7 @@ import struct
 from typing import Any, Callable, Dict, List, Optional, Set
 
 from .. import wire
-from ..eras import ERA
+from ..compat import ERA
 from . import shipping
 from .dispatcher import Dispatcher
 from .job import Job

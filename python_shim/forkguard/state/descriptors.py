@@ -7,7 +7,7 @@ import os
 import socket
 from typing import List, Sequence, Set, Tuple
 
-from ..eras import ERA
+from ..compat import ERA
 
 Identity = Tuple[int, int, int, bool]  # number, device, inode, inheritable
 

@@ -13,7 +13,7 @@ from ansible.utils.display import Display
 from ansible.vars.hostvars import HostVars
 
 from .. import wire
-from ..eras import ERA
+from ..compat import ERA
 from . import Unfaithful, graph, origin, shelf
 
 Reducer = Callable[[Any], Any]

@@ -9,7 +9,7 @@ from typing import Any, Dict, List, NamedTuple, Optional, Set
 from ansible.plugins.loader import Jinja2Loader, get_all_plugin_loaders
 
 from .. import wire
-from ..shortcuts import plugin_search, templates
+from ..speed import plugin_search, templates
 from . import origin
 
 LOADERS = [loader for _, loader in get_all_plugin_loaders()]

@@ -12,8 +12,8 @@ from ansible import constants, context
 from ansible.utils import color
 from ansible.utils.display import Display
 
-from ..eras import ERA
-from ..eras.base import Setting
+from ..compat import ERA
+from ..compat.base import Setting
 from . import graph, mitogen, plugin_paths, vars_folders
 from .fingerprint import Fingerprint
 from .library import Parcel

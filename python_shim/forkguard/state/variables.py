@@ -5,8 +5,8 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from ansible.vars import clean
 
-from ..eras import ERA
-from ..shortcuts.facts import KnownFacts, LastCopy
+from ..compat import ERA
+from ..speed.facts import KnownFacts, LastCopy
 from . import graph
 from .fingerprint import Fingerprint
 from .library import Library, Parcel

@@ -4,8 +4,8 @@ import os
 import pickle
 from typing import Any, Callable, Dict, Iterable, List, Tuple
 
-from .. import shortcuts, wire
-from ..eras import ERA
+from .. import speed, wire
+from ..compat import ERA
 from ..state import descriptors, foreign, plugin_data, settings, shelf
 from . import channel
 from .plugin_state import PluginState
@@ -27,7 +27,7 @@ class Inheritance:
         self.plugin_use.install()
         shelf.install_deferred_attributes()
         ERA.use_kernel_locks(run_dir)
-        shortcuts.install(in_workers=True)
+        speed.install(in_workers=True)
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         os.getppid = lambda: controller
 

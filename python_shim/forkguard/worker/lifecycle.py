@@ -9,7 +9,7 @@ import random
 from typing import Any
 
 from .. import wire
-from ..eras import ERA, IS_KNOWN
+from ..compat import ERA, IS_KNOWN
 from ..notes import Notes
 
 # Newer Pythons run a child's own atexit handlers.

@@ -9,7 +9,7 @@ from typing import Any, List, Tuple
 from ansible.errors import AnsibleError
 
 from .. import wire
-from ..eras import ERA, IS_KNOWN
+from ..compat import ERA, IS_KNOWN
 from ..state import mitogen
 from .channel import Channel
 

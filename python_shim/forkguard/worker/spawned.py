@@ -12,7 +12,7 @@ from ansible.plugins import loader as plugin_loader
 from ansible.utils.multiprocessing import context as multiprocessing_context
 
 from .. import wire
-from ..eras import ERA
+from ..compat import ERA
 from ..notes import Notes
 from ..state import jobs, mitogen, plugin_paths, settings, vars_folders
 from ..state.shelf import SHELF

@@ -16,7 +16,7 @@ from typing import Any, Callable, Deque, Dict, List
 from ansible.utils.collection_loader import AnsibleCollectionRef
 
 from .. import wire
-from ..eras import ERA
+from ..compat import ERA
 from ..state.descriptors import move_above
 from ..state.foreign import Preload
 from ..state.shelf import SHELF

@@ -6,8 +6,8 @@ from ansible.parsing.yaml.objects import AnsibleUnicode
 from ansible.utils.unsafe_proxy import AnsibleUnsafeText, wrap_var
 from ansible.vars import manager
 
-from ..shortcuts.by_identity import ByIdentity
-from ..shortcuts.facts import LastCopy
+from ..speed.by_identity import ByIdentity
+from ..speed.facts import LastCopy
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
 
 _NEEDS_NO_MARK = frozenset((AnsibleUnsafeText, int, float, bool, type(None)))

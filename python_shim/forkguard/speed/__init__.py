@@ -7,7 +7,7 @@ _YOUNG_OBJECTS = 20000
 
 
 def install(in_workers: bool) -> None:
-    from ..eras import ERA
+    from ..compat import ERA
     from . import facts, plugin_search, teardown, templates, vars_files
 
     if 0 < gc.get_threshold()[0] < _YOUNG_OBJECTS:

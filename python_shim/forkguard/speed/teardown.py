@@ -7,7 +7,7 @@ import sys
 
 from ansible.plugins.loader import get_all_plugin_loaders
 
-from ..eras import ERA
+from ..compat import ERA
 from ..state import origin
 
 

@@ -8,7 +8,7 @@ from ansible._internal._datatag._tags import Origin, TrustedAsTemplate
 from ansible.module_utils._internal import _datatag
 from ansible.vars import manager
 
-from ..shortcuts.facts import QUICK_COPIES, LastCopy
+from ..speed.facts import QUICK_COPIES, LastCopy
 
 _MOST_ORIGINS = 4000
 _SHORT_TEXT = 128
