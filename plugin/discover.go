@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"github.com/shirou/gopsutil/v3/process"
+
+	"forkguard/sidecar/procs"
 )
 
 // Run is a guarded run that is alive.
@@ -28,17 +30,15 @@ func Runs() ([]Run, error) {
 	self := uint32(os.Geteuid())
 	var runs []Run
 	for _, pid := range pids {
-		candidate := process.Process{Pid: pid}
-		args, _ := candidate.CmdlineSlice() // it may have gone, or be hidden from us
-		run, ok := parseSidecarArgs(args)
+		run, ok := parseSidecarArgs(procs.Arguments(int(pid)))
 		if !ok {
 			continue
 		}
-		uids, err := candidate.Uids()
-		if err != nil || len(uids) == 0 {
+		status, err := procs.Read(int(pid))
+		if err != nil {
 			continue
 		}
-		run.SidecarPID, run.UID = int(pid), uint32(uids[min(1, len(uids)-1)]) // effective, where known
+		run.SidecarPID, run.UID = int(pid), uint32(status.User)
 		if (self == 0 || run.UID == self) && len(sockets(run.Dir)) > 0 {
 			runs = append(runs, run)
 		}

@@ -66,6 +66,7 @@ func (s *survey) examine(watches []*watch) {
 			pids = append(pids, s.AddHolder(holder, s.controller)...)
 		}
 		s.Search(pids)
+		s.Describe(pids)
 	}
 	judge := s.judge(nil)
 	var wide []int
@@ -167,6 +168,7 @@ func (s *survey) judgeController(before *procs.Snapshot, exiting bool) *verdict.
 	}
 	pids := s.PIDs()
 	s.Search(pids)
+	s.Describe(pids)
 	judge := s.judge(before)
 	v := judge.Now.Vertices[s.controller.PID]
 	heldUp := func(t procs.Thread) bool {

@@ -14,6 +14,7 @@ type Collector struct {
 	table       *Table
 	descriptors map[int]listing
 	census      map[string][]int // who has each target open; nil until the machine is searched
+	sockets     socketLists
 }
 
 // listing is a process's descriptors. Only FD and Target are sure to be set.
@@ -24,7 +25,7 @@ type listing struct {
 
 // NewCollector starts an empty snapshot. The table should be fresh.
 func NewCollector(table *Table) *Collector {
-	return &Collector{Snapshot: Snapshot{Processes: map[int]*Process{}}, table: table, descriptors: map[int]listing{}}
+	return &Collector{Snapshot: Snapshot{Processes: map[int]*Process{}, Partial: table.partial}, table: table, descriptors: map[int]listing{}}
 }
 
 // Add reads one process and its threads' waits, unless it has already. It returns nil if the process is gone.
@@ -43,6 +44,9 @@ func (c *Collector) Add(pid int) *Process {
 	}
 	if status.State != Zombie {
 		c.readThreads(process)
+		if c.table.partial {
+			addHiddenChildren(process)
+		}
 	}
 	c.Processes[pid] = process
 	return process
@@ -90,6 +94,7 @@ func (c *Collector) SearchMachine(pids []int, controller ID) {
 	awaits := func(pid int) bool { return c.Processes[pid] != nil && len(c.Processes[pid].awaited()) > 0 }
 	if c.census == nil && slices.ContainsFunc(pids, awaits) {
 		c.takeCensus(controller)
+		c.Partial = c.Partial || c.table.partial
 	}
 	for budget := len(pids) + maxFollowed; len(pids) > 0 && budget > 0; {
 		wanted, holders := map[string]bool{}, map[int]bool{}

@@ -54,6 +54,11 @@ func lsof(selection ...string) map[int][]File {
 	return parseLsof(string(output))
 }
 
+type socketLists struct{}
+
+func (*Collector) findRemote(int, string) remote   { return remote{} }
+func hidesProcesses() bool                         { return false }
+func addHiddenChildren(process *Process)           { process.MayHaveChildren = true }
 func peerOf(string) string                         { return "" }
 func otherThreads(int) []int                       { return nil }
 func runTime(int) int64                            { return 0 }

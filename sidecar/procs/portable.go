@@ -7,13 +7,6 @@ import (
 	"github.com/shirou/gopsutil/v3/process"
 )
 
-// Arguments returns a process's command line, or nothing if it cannot be read.
-// It may hold secrets, so it must never reach a message.
-func Arguments(pid int) []string {
-	arguments, _ := (&process.Process{Pid: int32(pid)}).CmdlineSlice()
-	return arguments
-}
-
 // Usage returns the CPU time and resident memory of the given processes together.
 // One that has ended counts for nothing.
 func Usage(pids ...int) (cpu time.Duration, memory uint64) {

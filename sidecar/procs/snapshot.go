@@ -11,6 +11,8 @@ type Snapshot struct {
 	Processes map[int]*Process `json:"processes"`
 	// Hidden are processes that may have inherited a descriptor of the run, but keep theirs from us.
 	Hidden []Status `json:"hidden,omitempty"`
+	// Partial says that the machine may have processes which are not even listed, as under hidepid.
+	Partial bool `json:"partial,omitempty"`
 }
 
 // Process is one process of a snapshot.
@@ -22,8 +24,14 @@ type Process struct {
 	// Holds are its descriptors that some thread of the snapshot waits on the other end of.
 	Holds []File `json:"holds,omitempty"`
 	// Searched says that the whole machine was searched for the holders of what it waits on.
-	Searched bool  `json:"searched,omitempty"`
-	ran      int64 // its runTime before the rest was read
+	Searched bool `json:"searched,omitempty"`
+	// MayHaveChildren says that Children may lack some.
+	MayHaveChildren bool `json:"may_have_children,omitempty"`
+	// Module is the Ansible module that it runs, unescaped. Piped says that it is a Python
+	// which got its program on standard input, as a pipelined module does.
+	Module string `json:"module,omitempty"`
+	Piped  bool   `json:"piped,omitempty"`
+	ran    int64  // its runTime before the rest was read
 }
 
 // Thread is one kernel thread.
@@ -78,6 +86,10 @@ type File struct {
 	Master bool   `json:"master,omitempty"` // it is the master side of the terminal Target
 	Peer   int    `json:"peer,omitempty"`   // the process at the other end of a socket, if FindPeer found it
 	End    string `json:"end,omitempty"`    // macOS names a pipe's ends, and not their direction
+	// Remote is a socket's other end: an address with its port, or a path. Server names the
+	// process there, if that is on this machine. Both are unescaped, and set by Describe.
+	Remote string `json:"remote,omitempty"`
+	Server string `json:"server,omitempty"`
 }
 
 // IsPipe is true of an anonymous pipe only: anyone may still open a named one.

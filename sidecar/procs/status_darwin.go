@@ -48,5 +48,12 @@ func readEntry(pid int) (Entry, error) {
 // from sleeping here, and CPU and Memory are left to Usage.
 func Read(pid int) (Status, error) { return readKernel(pid) }
 
+// Arguments returns a process's command line, or nothing if it cannot be read.
+// It may hold secrets, so it must never reach a message.
+func Arguments(pid int) []string {
+	answer, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return parseProcArgs(answer)
+}
+
 // Started returns when the process started.
 func (id ID) Started() time.Time { return time.UnixMicro(int64(id.Start)) }

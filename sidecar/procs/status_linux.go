@@ -83,6 +83,17 @@ func Read(pid int) (Status, error) {
 	return status, nil
 }
 
+// Arguments returns a process's command line, or nothing if it cannot be read.
+// It may hold secrets, so it must never reach a message.
+func Arguments(pid int) []string {
+	process, err := open(pid)
+	if err != nil {
+		return nil
+	}
+	arguments, _ := process.CmdLine()
+	return arguments
+}
+
 // Started returns when the process started, to within some hundredths of a second.
 func (id ID) Started() time.Time {
 	var uptime unix.Timespec

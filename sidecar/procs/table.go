@@ -23,7 +23,9 @@ type Table struct {
 	entries  map[int]Entry
 	children map[int][]int
 	read     time.Time // when its oldest entry was
-	partial  bool      // some process could not be read
+	partial  bool      // some process could not be read, or may not be listed
+	// remotes are the other ends of sockets, which are dear to find and do not change.
+	remotes map[string]remote
 }
 
 // ReadTable reads every process, at some tens of microseconds each.
@@ -54,7 +56,7 @@ func (t *Table) Refresh() error {
 		listed[int(pid)] = true
 	}
 	entries, children := make(map[int]Entry, len(pids)), map[int][]int{}
-	t.partial = false
+	t.partial = hidesProcesses()
 	for _, listedPID := range pids {
 		pid := int(listedPID)
 		entry, known := t.entries[pid]

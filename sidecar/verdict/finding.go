@@ -40,7 +40,9 @@ type Finding struct {
 	// Cause follows "KIND: " to make a sentence, and has no full stop.
 	Cause string `json:"cause"`
 	// WaitsOn is a few words with no pid, the same for all hosts in the same state: "sleep, which sleeps".
-	WaitsOn  string            `json:"waits_on"`
+	WaitsOn string `json:"waits_on"`
+	// Peer is the other end of the socket at which the chain of waits ends.
+	Peer     string            `json:"peer,omitempty"`
 	Waits    []string          `json:"waits,omitempty"` // the chain of waits, from PID on
 	Evidence []string          `json:"evidence,omitempty"`
 	Stacks   string            `json:"stacks,omitempty"`

@@ -108,6 +108,10 @@ func (j *Judge) describe(kind Kind, v, by *waitgraph.Vertex) Ruling {
 	ruling := Ruling{ofController: v.Role == waitgraph.Controller, Finding: Finding{
 		Kind: kind, Certainty: Suspected, PID: v.PID, Waits: chain.Lines(), Graph: v.Diagram(),
 	}}
+	waiter := v // the module says more than the worker that waits for it
+	if at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.From.Module != "" }); at >= 0 {
+		waiter = chain.Links[at].From
+	}
 	switch last := chain.Last; {
 	case chain.Cycle:
 		ruling.Cause, ruling.WaitsOn = strings.Join(ruling.Waits, ", and "), "a cycle of waits"
@@ -115,10 +119,11 @@ func (j *Judge) describe(kind Kind, v, by *waitgraph.Vertex) Ruling {
 			ruling.Cause = fmt.Sprintf("%s waits on a cycle of processes, in which %s", v.Title(), chain.Links[len(chain.Links)-1])
 		}
 	case len(chain.Links) == 0:
-		ruling.Cause, ruling.WaitsOn = v.Title()+" "+v.Doing(), "the "+v.Label()+", which "+v.Doing()
+		ruling.Cause, ruling.WaitsOn = v.Title()+" "+v.Doing(), "the "+v.Label()+", which "+v.Activity()
+		ruling.Peer = v.Peer()
 	default:
-		ruling.Cause = fmt.Sprintf("%s waits for %s, which %s", v.Title(), last.Title(), last.Doing())
-		ruling.WaitsOn = last.Label() + ", which " + last.Doing()
+		ruling.Cause = fmt.Sprintf("%s waits for %s, which %s", waiter.Title(), last.Title(), last.Doing())
+		ruling.WaitsOn, ruling.Peer = last.Label()+", which "+last.Activity(), last.Peer()
 	}
 	if at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.Via == waitgraph.Lock }); at >= 0 {
 		ruling.Cause, ruling.WaitsOn = chain.Links[at].String(), "a lock on "+procs.Printable(chain.Links[at].File.Target)

@@ -20,7 +20,7 @@ type Leak struct {
 	CPU map[procs.ID]time.Duration
 	// Working says that one of those is on a CPU, in I/O or stopped, so that its silence means nothing.
 	Working bool
-	// Certain says that the waits and some holder were seen, and not inferred.
+	// Certain says that the waits and some holder were seen, and not inferred, and that no holder can be unlisted.
 	Certain bool
 }
 
@@ -57,7 +57,7 @@ func (j *Judge) orphanLeak(v *waitgraph.Vertex) (Ruling, bool) {
 
 // findLeak follows the worker's waits through its own descendants. Every branch must end at a leak.
 func findLeak(graph *waitgraph.Graph, worker *waitgraph.Vertex) *Leak {
-	leak, seen := &Leak{Certain: true, CPU: map[procs.ID]time.Duration{}}, map[*waitgraph.Vertex]bool{}
+	leak, seen := &Leak{Certain: !graph.Snapshot.Partial, CPU: map[procs.ID]time.Duration{}}, map[*waitgraph.Vertex]bool{}
 	var blocked func(v *waitgraph.Vertex) bool
 	blocked = func(v *waitgraph.Vertex) bool {
 		if seen[v] {
@@ -103,7 +103,8 @@ func MayReadLeak(graph *waitgraph.Graph, v *waitgraph.Vertex) bool {
 	if len(v.Leads) == 0 || slices.ContainsFunc(v.Leads, func(t procs.Thread) bool { return !readsPipes(t.Wait) }) {
 		return false
 	}
-	return hasZombie(graph, v) || !slices.ContainsFunc(v.Children, func(pid int) bool { return graph.Vertices[pid] != nil })
+	// A child that is not in the snapshot may be hidden, and alive.
+	return hasZombie(graph, v) || len(v.Children) == 0 && !v.MayHaveChildren
 }
 
 func hasZombie(graph *waitgraph.Graph, v *waitgraph.Vertex) bool {

@@ -3,6 +3,7 @@ package waitgraph
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"forkguard/sidecar/procs"
 )
@@ -10,13 +11,15 @@ import (
 // maxNodes keeps a diagram readable, and a record small.
 const maxNodes = 16
 
-// Label is its role, or else its program.
+// Label is its role, its module, or else its program.
 func (v *Vertex) Label() string {
-	switch v.Role {
-	case Controller:
+	switch {
+	case v.Role == Controller:
 		return "controller"
-	case Worker:
+	case v.Role == Worker:
 		return "worker"
+	case v.Module != "":
+		return "module " + procs.Printable(v.Module)
 	default:
 		return procs.Printable(v.Name)
 	}
@@ -25,14 +28,43 @@ func (v *Vertex) Label() string {
 // Title names it in a sentence.
 func (v *Vertex) Title() string {
 	title := Node{PID: v.PID, Name: v.Label()}.Title()
-	if v.Role == Controller || v.Role == Worker {
+	if v.Role == Controller || v.Role == Worker || v.Module != "" {
 		return "the " + title
 	}
 	return title
 }
 
-// Doing says what its first lead does, without regard to any other process.
+// Doing is its Activity, with the Peer of a socket.
 func (v *Vertex) Doing() string {
+	if peer := v.Peer(); peer != "" {
+		return v.Activity() + " to " + peer
+	}
+	return v.Activity()
+}
+
+// maxPeers bounds the peers named for one wait.
+const maxPeers = 3
+
+// Peer names the other end of each socket that its first lead waits on, as far as that is known.
+func (v *Vertex) Peer() string {
+	if len(v.Leads) == 0 || v.Leads[0].Wait.Call != procs.Transfer {
+		return ""
+	}
+	var peers []string
+	for _, file := range v.Leads[0].Wait.Files {
+		peer := cmp.Or(file.Remote, file.Server)
+		if file.Remote != "" && file.Server != "" {
+			peer += ", held by " + file.Server
+		}
+		if peer != "" && !slices.Contains(peers, peer) && len(peers) < maxPeers {
+			peers = append(peers, peer)
+		}
+	}
+	return procs.Printable(strings.Join(peers, " or "))
+}
+
+// Activity says what its first lead does, without regard to any other process.
+func (v *Vertex) Activity() string {
 	if len(v.Leads) == 0 {
 		return "is ending"
 	}

@@ -1,6 +1,7 @@
 package waitgraph
 
 import (
+	"cmp"
 	"slices"
 
 	"forkguard/sidecar/procs"
@@ -22,8 +23,10 @@ type Member struct {
 	Role Role
 	// Aside are threads that cannot end its waits, such as the shim's.
 	Aside []int
-	// OwnSignals are caught by the shim, for the sidecar's use alone.
+	// OwnSignals are caught for some other end than to wake it: by the shim, or to dump stacks.
 	OwnSignals procs.Signals
+	// Runs is the module that a worker has last sent off.
+	Runs string
 	// Busy says that it goes on whatever its threads show, as a controller does whose Aside threads serve it.
 	Busy bool
 	// Guarded says that it notes its alarms, so that the next two are known.
@@ -64,7 +67,9 @@ type Link struct {
 type Vertex struct {
 	*procs.Process
 	Member
-	Links []Link
+	// Module is the Ansible module that it runs, as its own command line or else its worker tells.
+	Module string
+	Links  []Link
 	// Leads are the threads whose waits are the process's: the main one, or those that it waits for.
 	Leads []procs.Thread
 	// Free says that it can go on with no help from any vertex; Mover is a thread that shows it, if one does.
@@ -75,6 +80,8 @@ type Vertex struct {
 	// Doubts say what could end its wait unseen. Any doubt forbids a proof.
 	Doubts []string
 	waits  []Link
+	// taskModule says that it is the module of a guarded worker, whose task is lost if an alarm kills it.
+	taskModule bool
 
 	// The same links by their ends alone, since hundreds of workers can all be linked to each other.
 	index                    int
@@ -99,7 +106,7 @@ func Build(snapshot *procs.Snapshot, members map[int]Member) *Graph {
 	var vertices []*Vertex
 	for _, pid := range snapshot.PIDs() {
 		if process := snapshot.Processes[pid]; process.State != procs.Zombie {
-			vertex := &Vertex{Process: process, Member: members[pid], index: len(vertices)}
+			vertex := &Vertex{Process: process, Member: members[pid], Module: process.Module, index: len(vertices)}
 			graph.Vertices[pid] = vertex
 			vertices = append(vertices, vertex)
 			for _, file := range process.Holds {
@@ -109,6 +116,7 @@ func Build(snapshot *procs.Snapshot, members map[int]Member) *Graph {
 	}
 	var free []*Vertex
 	for _, vertex := range vertices {
+		graph.recogniseModule(vertex)
 		graph.link(vertex, members)
 		vertex.helpers = targets(vertex.Links)
 		vertex.lead(vertex.Leads)
@@ -124,6 +132,25 @@ func Build(snapshot *procs.Snapshot, members map[int]Member) *Graph {
 		vertex.Stuck = false
 	}
 	return graph
+}
+
+// recogniseModule gives a module that runs on this machine what its worker knows of it.
+func (g *Graph) recogniseModule(v *Vertex) {
+	if v.Role != Bystander || v.Module == "" && !v.Piped {
+		return
+	}
+	above := g.Vertices[v.Parent]
+	for steps := len(g.Vertices); above != nil && above.Role == Bystander && steps > 0; steps-- {
+		if v.Piped && procs.IsPython(above.Name) {
+			return // some module's own command
+		}
+		above = g.Vertices[above.Parent]
+	}
+	if above != nil && above.Role == Worker {
+		// One Ansible sets the same handlers in its workers and its modules.
+		v.Module, v.OwnSignals = cmp.Or(v.Module, above.Runs), above.OwnSignals
+		v.taskModule = v.Module != "" && above.Guarded
+	}
 }
 
 // walk returns start and all that next leads to from there, nearest first.

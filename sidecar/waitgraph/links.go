@@ -153,10 +153,11 @@ func (g *Graph) doubts(v *Vertex, threads []procs.Thread) []string {
 	catchesAlarm := v.Caught.Has(syscall.SIGALRM)
 
 	doubt(some(func(w procs.Wait) bool { return w.Vague }), NoRights)
-	doubt(!v.Guarded && (onlyFutexes || catchesAlarm), "%s may have set an alarm, which cannot be seen from outside")
+	doubt(!v.Guarded && (onlyFutexes && !v.taskModule || catchesAlarm), "%s may have set an alarm, which cannot be seen from outside")
 	doubt(v.Guarded && catchesAlarm && !v.Alarmed, "%s catches SIGALRM, and native code may have set an alarm")
 	doubt(v.catchesWakeSignal(), "%s catches a signal that another process may send to wake it")
 	doubt(onFiles && !v.Searched, "not every process was searched for what %s waits on")
+	doubt(v.MayHaveChildren, "%s may have a child that /proc does not list")
 	if onFiles && len(g.Snapshot.Hidden) > 0 {
 		doubts = append(doubts, g.HiddenNote())
 	}

@@ -1,0 +1,93 @@
+package procs
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/procfs"
+)
+
+// socketLists holds what one snapshot has read of the machine's sockets, by descriptor target.
+type socketLists struct {
+	addresses map[string]map[string]string // for each network namespace, each connected socket's peer
+	paths     map[string]string            // of unix sockets; one that was accepted has its listener's
+	owners    map[string]Entry
+}
+
+func socketTarget(inode uint64) string { return fmt.Sprintf("socket:[%d]", inode) }
+
+func (c *Collector) findRemote(pid int, socket string) remote {
+	peer := peerOf(socket)
+	if peer == "" {
+		return remote{address: c.sockets.addressesSeenBy(pid)[socket]}
+	}
+	if c.sockets.owners == nil {
+		c.sockets.paths, c.sockets.owners = unixPaths(), c.socketOwners()
+	}
+	found := remote{address: c.sockets.paths[peer]}
+	if owner, seen := c.sockets.owners[peer]; seen {
+		found.server = fmt.Sprintf("%s (pid %d)", owner.Name, owner.PID)
+	}
+	return found
+}
+
+// socketOwners takes the oldest of the processes that share a socket.
+func (c *Collector) socketOwners() map[string]Entry {
+	owners := map[string]Entry{}
+	for _, entry := range c.table.All() {
+		if entry.bare {
+			continue
+		}
+		for _, file := range c.list(entry.PID).files {
+			if other, shared := owners[file.Target]; file.IsSocket() && (!shared || entry.Start < other.Start) {
+				owners[file.Target] = entry
+			}
+		}
+	}
+	return owners
+}
+
+// unixPaths reads the list itself, because procfs cuts a path at its spaces.
+func unixPaths() map[string]string {
+	const inodeField = 6
+	paths := map[string]string{}
+	text, _ := os.ReadFile("/proc/net/unix")
+	for line := range strings.Lines(string(text)) {
+		if words := strings.Fields(line); len(words) > inodeField+1 {
+			paths[socketTarget(number(words[inodeField], 10))] = strings.Join(words[inodeField+1:], " ")
+		}
+	}
+	return paths
+}
+
+func (s *socketLists) addressesSeenBy(pid int) map[string]string {
+	namespace, _ := os.Readlink(path(pid, "ns/net"))
+	if known := s.addresses[namespace]; known != nil {
+		return known
+	}
+	view, err := procfs.NewFS(path(pid, ""))
+	if err != nil {
+		return nil
+	}
+	// A list is missing where the kernel lacks its protocol.
+	tcp, _ := view.NetTCP()
+	tcp6, _ := view.NetTCP6()
+	udp, _ := view.NetUDP()
+	udp6, _ := view.NetUDP6()
+	addresses := map[string]string{}
+	for _, list := range []procfs.NetIPSocket{procfs.NetIPSocket(tcp), procfs.NetIPSocket(tcp6), procfs.NetIPSocket(udp), procfs.NetIPSocket(udp6)} {
+		for _, line := range list {
+			if line.RemPort != 0 {
+				addresses[socketTarget(line.Inode)] = net.JoinHostPort(line.RemAddr.String(), strconv.FormatUint(line.RemPort, 10))
+			}
+		}
+	}
+	if s.addresses == nil {
+		s.addresses = map[string]map[string]string{}
+	}
+	s.addresses[namespace] = addresses
+	return addresses
+}
