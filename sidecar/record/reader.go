@@ -49,24 +49,29 @@ func Open(path string) (*Run, error) {
 // Read reads a record, skipping damaged lines and kinds of line that it does not know.
 func Read(r io.Reader) (*Run, error) {
 	reading := reader{taskAt: map[uint32]int{}, plays: map[Play]bool{}}
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, 64<<10), 2*maxLineBytes)
-	for lines.Scan() {
-		if err := reading.add(lines.Bytes()); err != nil {
+	lines := bufio.NewReaderSize(r, 2*maxLineBytes)
+	overlong := 0 // full buffers of the current line; a power cut can leave a long run of zeros
+	for {
+		text, more, err := lines.ReadLine()
+		switch {
+		case errors.Is(err, io.EOF) && reading.Header.Version != 0:
+			return &reading.Run, nil
+		case errors.Is(err, io.EOF), reading.Header.Version == 0 && max(overlong, reading.Damaged) > headerWithin:
+			return nil, ErrNotRecord
+		case err != nil:
 			return nil, err
+		case more:
+			if overlong++; overlong == 1 {
+				reading.Damaged++
+			}
+		case overlong > 0:
+			overlong = 0
+		default:
+			if err := reading.add(text); err != nil {
+				return nil, err
+			}
 		}
 	}
-	err := lines.Err()
-	switch {
-	case errors.Is(err, bufio.ErrTooLong) && reading.Header.Version != 0:
-		// A power cut can leave a tail of zeros.
-		reading.Damaged++
-	case err != nil && !errors.Is(err, bufio.ErrTooLong):
-		return nil, err
-	case reading.Header.Version == 0:
-		return nil, ErrNotRecord
-	}
-	return &reading.Run, nil
 }
 
 // reader drops what a replacement sidecar wrote for a second time.

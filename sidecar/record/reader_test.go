@@ -87,6 +87,16 @@ func TestATailOfZerosIsOneDamagedLine(t *testing.T) {
 	}
 }
 
+func TestReadingGoesOnAfterAnOverlongLine(t *testing.T) {
+	header, rest, _ := strings.Cut(string(fixtureBytes(t)), "\n")
+	long := strings.Repeat("x", 5*maxLineBytes) + `{"task":{"id":9}}` + "\n"
+	for _, text := range []string{header + "\n" + long + rest, long + header + "\n" + rest} {
+		if run, err := Read(strings.NewReader(text)); err != nil || run.End == nil || len(run.Tasks) != 3 || run.Damaged != 2 {
+			t.Errorf("got %+v, %v", run, err)
+		}
+	}
+}
+
 func TestOtherFilesAreRefused(t *testing.T) {
 	for _, text := range []string{"", "- hosts: all\n", `{"run":{}}`, strings.Repeat("x", 3*maxLineBytes)} {
 		if _, err := Read(strings.NewReader(text)); !errors.Is(err, ErrNotRecord) {
