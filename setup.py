@@ -79,7 +79,9 @@ setup(
     description="Runs Ansible's workers safely, and explains any hang",
     license="GPL-3.0-or-later",
     python_requires=">=3.6",
-    install_requires=["h2>=4.1,<5"],
+    # The last releases that run on Python 3.6. Ansible's Python imports them, and may be older than the one that
+    # installs them.
+    install_requires=["h2~=4.1.0", "hpack~=4.0.0", "hyperframe~=6.0.1"],
     package_dir={"": "python_shim"},
     packages=find_namespace_packages("python_shim", exclude=["*.__pycache__", "*.egg-info", "forkguard.bin"]),
     package_data={"": ["*.json", "*.yml", "*.md", "py.typed"]},

@@ -61,6 +61,17 @@ def test_beside_debians_own_ansible(project):
     )
 
 
+@pytest.mark.ansible("2.12")
+def test_beside_an_ansible_on_an_older_python(project, ansible):
+    """As on RHEL 9. Ansible's Python then imports the h2 that forkguard's own has installed."""
+    prefix = CACHE / "ansible/2.12-alone"
+    virtualenv(prefix, "3.8", [requirement("2.12")])
+    pipx(project, interpreter("3.12"), "install", wheel())
+    for command in prefix.glob("bin/ansible*"):
+        (project.dir / "home/bin" / command.name).symlink_to(command)
+    first_minutes(project, prefix / "bin/python")
+
+
 def test_every_command_has_help_with_an_example(project):
     commands = ["run", "enable", "disable", "check", "demo", "diagnose", "top", "fail", "report"]
     overview = project.forkguard("--help").stdout

@@ -18,7 +18,7 @@ try:
     import h2.connection
     import h2.events
     import h2.exceptions
-except (ImportError, SyntaxError) as _error:
+except Exception as _error:  # code for a newer Python fails in many ways
     raise GuardError(
         "cannot import h2 (%s); install forkguard with the Python that runs Ansible, %s" % (_error, sys.executable)
     ) from None
