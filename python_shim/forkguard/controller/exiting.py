@@ -2,6 +2,7 @@
 
 import contextlib
 import signal
+import sys
 import threading
 from typing import Any, Callable, List
 
@@ -45,4 +46,8 @@ class ExitWatch:
     def _interrupt(self, *_: Any) -> None:
         if self._waiting:
             self._waiting = False
+            if sys.version_info >= (3, 13):
+                # The wait is in C, which would print the exception where it used to pass it on.
+                hook = sys.unraisablehook
+                sys.unraisablehook = lambda error: None if error.exc_type is _Unblocked else hook(error)
             raise _Unblocked
