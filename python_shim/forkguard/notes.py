@@ -7,13 +7,18 @@ import functools
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from typing import Any, Callable
 
+from . import rundir
+
 _PR_SET_PTRACER = 0x59616D61
 _HAS_YAMA = os.path.exists("/proc/sys/kernel/yama/ptrace_scope")
 _OWN_STACK = 63  # a real-time signal, which only Linux has
+# The clock by which the kernel dates a process. Python 3.6 has no name for CLOCK_BOOTTIME.
+_BIRTH_CLOCK = 7 if sys.platform == "linux" else time.CLOCK_REALTIME
 
 
 class Notes:
@@ -22,8 +27,8 @@ class Notes:
         self.descriptor = -1
         # Without room for the file, findings lose their stacks and the run goes on.
         with contextlib.suppress(OSError):
-            path = os.path.join(run_dir, "%d.notes" % os.getpid())
-            self.descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND, 0o600)
+            flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+            self.descriptor = rundir.open_file(run_dir, "%d.notes" % os.getpid(), flags)
             self._write_own_stack_when_asked()
             # SIGURG is ignored by default, so a request that comes too early harms nothing.
             if threading.current_thread() is threading.main_thread():
@@ -77,7 +82,8 @@ class Notes:
         def noting(process: Any, *args: Any, **kwargs: Any) -> None:
             on_command()
             execute_child(process, *args, **kwargs)
-            self.write("command %d %f" % (process.pid, time.time()))
+            awaited = " awaited" if process.stdout and process.stderr else ""
+            self.write("command %d %f%s" % (process.pid, time.clock_gettime(_BIRTH_CLOCK), awaited))
 
         popen._execute_child = noting
 
@@ -90,7 +96,8 @@ class Notes:
                 previous = arm(*args, **kwargs)
                 delay, interval = signal.getitimer(signal.ITIMER_REAL)
                 if delay or self._written:
-                    self.write("alarm %s" % ("inf" if interval else delay and time.time() + delay))
+                    due = delay and time.clock_gettime(time.CLOCK_MONOTONIC) + delay
+                    self.write("alarm %s" % ("inf" if interval else due))
                 return previous
 
             return armed

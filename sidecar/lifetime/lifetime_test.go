@@ -136,7 +136,7 @@ func TestEndSparesWhatWasDetached(t *testing.T) {
 			spared[name] = named(t, dir, name)
 		}
 		_ = doomed["stopped"].Signal(syscall.SIGSTOP)
-		now := time.Now().Unix()
+		now := int(Now().Seconds())
 		text := fmt.Sprintf("#command %d %d\n#command %d %d\n", spared["stranger"].PID, now-60, command.PID, now+1)
 		if err := os.WriteFile(notes.Path(dir, worker.PID), []byte(text), 0o600); err != nil {
 			t.Fatal(err)

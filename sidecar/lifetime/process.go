@@ -71,9 +71,9 @@ func newProcess(id procs.ID) *Process {
 	return &Process{ID: id, Opened: procs.Status{ID: id}, exited: make(chan struct{}), closed: make(chan struct{})}
 }
 
-// StartedBy reports whether the process is known to have existed at a time.
-func (p *Process) StartedBy(when time.Time) bool {
-	return !Blind() && !p.Started().After(when.Add(startSlack))
+// StartedBy reports whether the process is known to have existed at a time on Now's clock.
+func (p *Process) StartedBy(when time.Duration) bool {
+	return !Blind() && time.Duration(p.Start)*birthUnit <= when+startSlack
 }
 
 // Over reports whether the process is known to have ended, reaped or not.

@@ -2,6 +2,7 @@
 package notes
 
 import (
+	"encoding/hex"
 	"io"
 	"math"
 	"os"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // maxRead bounds what is read of one file. The newest lines are the ones that count.
@@ -16,8 +19,9 @@ const maxRead = 1 << 20
 
 // Command is a child that the process started.
 type Command struct {
-	PID int
-	By  time.Time // it had started by then, so a later process with this pid is another
+	PID     int
+	By      time.Duration // it had started by then, on lifetime.Now's clock, so a later process with this pid is another
+	Awaited bool          // the process reads both of its outputs, so it is no detached job
 }
 
 // Notes is the content of one file.
@@ -28,6 +32,7 @@ type Notes struct {
 	Alarmed   bool      // it has noted some alarm, if only a cancelled one
 	Threads   []string  // watch mode: the controller's threads at the fork
 	Inherited []int     // watch mode: descriptors that came with the fork
+	Scratch   []string  // files and folders that its task would remove at its end
 	Output    string    // everything that faulthandler wrote
 }
 
@@ -40,7 +45,18 @@ func Read(dir string, pid int) Notes {
 	if err != nil {
 		return Notes{}
 	}
-	return Parse(text)
+	notes := Parse(text)
+	if notes.Alarm > 0 {
+		notes.Alarm += wallClockLead()
+	}
+	return notes
+}
+
+// wallClockLead turns a time on the clock that alarms run by into a Unix time, as the date is now set.
+func wallClockLead() float64 {
+	var steady unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &steady) // fails only for an unknown clock
+	return float64(time.Now().UnixNano()-steady.Nano()) / 1e9
 }
 
 func readFrom(path string, offset int64) (string, error) {
@@ -72,6 +88,11 @@ func Parse(text string) Notes {
 			if notes.Alarm, err = strconv.ParseFloat(value, 64); err != nil || math.IsNaN(notes.Alarm) {
 				notes.Alarm = math.Inf(1) // an alarm of unknown time must still prevent a proof
 			}
+		case "#scratch":
+			// A line that a full disk cut short could name a folder further up.
+			if path, err := hex.DecodeString(value); err == nil && strings.HasSuffix(line, "\n") {
+				notes.Scratch = append(notes.Scratch, string(path))
+			}
 		case "#thread":
 			notes.Threads = append(notes.Threads, value)
 		case "#inherited":
@@ -90,10 +111,11 @@ func Parse(text string) Notes {
 
 func (n *Notes) addCommand(value string) {
 	first, second, _ := strings.Cut(value, " ")
+	second, awaited := strings.CutSuffix(second, " awaited")
 	pid, pidErr := strconv.Atoi(first)
 	seconds, timeErr := strconv.ParseFloat(second, 64)
 	if pidErr == nil && timeErr == nil && pid > 1 {
-		n.Commands = append(n.Commands, Command{pid, time.UnixMicro(int64(seconds * 1e6))})
+		n.Commands = append(n.Commands, Command{pid, time.Duration(seconds * float64(time.Second)), awaited})
 	}
 }
 
@@ -108,5 +130,6 @@ func (n Notes) Crash() string {
 	if start < 0 {
 		return ""
 	}
-	return ParseStacks(n.Output[start:]).String()
+	python, native, _ := strings.Cut(n.Output[start:], nativeHeading)
+	return ParseStacks(python).String() + nativeFrames(native)
 }

@@ -12,7 +12,7 @@ import (
 
 const sample = `#inherited 5 7
 #thread Thread-1 (flush)
-#command 41 1700000000.500000
+#command 41 1700.500000 awaited
 #alarm 1700000060.0
 Current thread 0x01 (most recent call first):
   File "/old.py", line 1 in asked
@@ -32,7 +32,7 @@ func TestParse(t *testing.T) {
 	got := Parse(sample)
 	got.Output = ""
 	want := Notes{
-		Found: true, Commands: []Command{{41, time.UnixMilli(1700000000500)}}, Alarm: 1700000060, Alarmed: true,
+		Found: true, Commands: []Command{{41, 1700500 * time.Millisecond, true}}, Alarm: 1700000060, Alarmed: true,
 		Threads: []string{"Thread-1 (flush)"}, Inherited: []int{5, 7},
 	}
 	if !reflect.DeepEqual(got, want) {

@@ -39,7 +39,7 @@ func (s *Supervisor) unheardOf(known map[int]bool) (jobs []lifetime.Job) {
 		}
 		job := lifetime.Job{PID: pid}
 		if process, err := lifetime.Open(pid); err == nil {
-			if info, err := entry.Info(); err == nil && process.StartedBy(info.ModTime()) {
+			if info, err := entry.Info(); err == nil && isWorker(process, info.ModTime()) {
 				job.Worker = process
 			}
 		}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/grpc/encoding"
 
 	"forkguard/plugin"
+	"forkguard/sidecar/lifetime"
 )
 
 // send reports one batch, each event written as the shim writes it.
@@ -133,6 +134,6 @@ func (r *rig) note(pid int, text string) {
 // command starts a process, and notes it as a worker's.
 func (r *rig) command(worker int) int {
 	pid := r.spawn("sleep", "60").Process.Pid
-	r.note(worker, fmt.Sprintf("#command %d %f\n", pid, float64(time.Now().UnixMicro())/1e6))
+	r.note(worker, fmt.Sprintf("#command %d %f\n", pid, lifetime.Now().Seconds()))
 	return pid
 }

@@ -2,6 +2,7 @@ package supervisor_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -11,6 +12,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"forkguard/plugin"
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/procs"
 )
 
 const watched = `, "watched": true`
@@ -79,12 +82,24 @@ func TestWatchedWorkers(t *testing.T) {
 	})
 }
 
+func TestAnOrphanedWorkerIsKnownAfterAStepOfTheClock(t *testing.T) {
+	t.Parallel()
+	r := begin(t, "", 5)
+	worker := r.spawn("sh", "-c", `exec sleep 60 3>>"$0/$$.notes"`, r.dir).Process.Pid
+	r.await("its notes", func() bool { return slices.Equal(procs.Arguments(worker), []string{"sleep", "60"}) })
+	r.send(queued(1, watched))
+	r.must(r.stream.Send(&plugin.Report{Events: []*plugin.Event{
+		{At: float64(time.Now().Unix() - 3600), What: &plugin.Event_Started{Started: &plugin.TaskStarted{Task: 1, Pid: int32(worker)}}},
+	}}))
+	r.quietFor(500 * time.Millisecond)
+}
+
 func TestStrangerWithAWorkersPidIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "", 5)
 	stranger := r.spawn("sleep", "60").Process.Pid
 	longAgo := float64(time.Now().Unix() - 60)
-	r.note(stranger, fmt.Sprintf("#command %d %f\n", stranger, longAgo))
+	r.note(stranger, fmt.Sprintf("#command %d %f\n", stranger, lifetime.Now().Seconds()-60))
 	r.send(queued(1, watched))
 	r.must(r.stream.Send(&plugin.Report{Events: []*plugin.Event{
 		{At: longAgo, What: &plugin.Event_Started{Started: &plugin.TaskStarted{Task: 1, Pid: int32(stranger)}}},

@@ -71,9 +71,8 @@ func (s *Supervisor) hold(w *worker, at float64) {
 	}
 	parent := process.Opened.Parent
 	ofTemplate := s.template != nil && parent == s.template.PID
-	// Only an orphan needs the wall clock, which may step, to vouch for it.
 	orphan := !ofTemplate && parent != s.controller.PID && !lifetime.Blind()
-	if orphan && !process.StartedBy(time.Unix(int64(at)+1, 0)) {
+	if orphan && !isWorker(process, time.Unix(int64(at)+1, 0)) {
 		process.Close()
 		s.exited(w)
 		return
@@ -81,6 +80,12 @@ func (s *Supervisor) hold(w *worker, at float64) {
 	w.process, w.spawned = process, w.spawned || ofTemplate
 	w.adopted = !w.spawned && !w.watched
 	process.OnExit(func() { s.noteExit(w) })
+}
+
+// isWorker tells a worker that has lost its parent from a stranger that has come by its pid. The
+// time at which it was known to exist is by the wall clock, which may since have been set forward.
+func isWorker(process *lifetime.Process, existedAt time.Time) bool {
+	return process.StartedBy(lifetime.Now()-time.Since(existedAt)) || notes.HeldBy(process.PID) != ""
 }
 
 // noteExit is called, without the lock, when a held worker's process has ended.
