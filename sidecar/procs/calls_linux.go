@@ -2,7 +2,6 @@ package procs
 
 import (
 	"encoding/binary"
-	"os"
 	"strconv"
 	"strings"
 
@@ -178,16 +177,14 @@ func readSelect(pid int, c call) ([]File, error) {
 	return files, nil
 }
 
-// readMemory needs the same rights as /proc/PID/syscall, and does not stop the process.
 func readMemory(pid int, address uint64, size int) ([]byte, error) {
 	if address == 0 || size == 0 {
 		return nil, nil
 	}
-	fd, err := unix.Open(path(pid, "mem"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	memory, err := OpenMemory(pid)
 	if err != nil {
 		return nil, err
 	}
-	memory := os.NewFile(uintptr(fd), "mem")
 	defer memory.Close()
 	data := make([]byte, size)
 	if _, err := memory.ReadAt(data, int64(address)); err != nil {
