@@ -3,7 +3,6 @@
 import contextlib
 import faulthandler
 import fcntl
-import functools
 import os
 import signal
 import subprocess
@@ -12,11 +11,12 @@ import threading
 import time
 from typing import Any, Callable
 
-from . import rundir
+from . import patching, rundir
 
 _PR_SET_PTRACER = 0x59616D61
 _HAS_YAMA = os.path.exists("/proc/sys/kernel/yama/ptrace_scope")
 _OWN_STACK = 63  # a real-time signal, which only Linux has
+_USER_SIGNALS = (signal.SIGUSR1, signal.SIGUSR2)
 # The clock by which the kernel dates a process. Python 3.6 has no name for CLOCK_BOOTTIME.
 _BIRTH_CLOCK = 7 if sys.platform == "linux" else time.CLOCK_REALTIME
 
@@ -75,35 +75,61 @@ class Notes:
 
     def record_commands(self, on_command: Callable[[], None]) -> None:
         """Note each child, which nothing links to its worker once that has died."""
-        popen: Any = subprocess.Popen
-        execute_child = popen._execute_child
 
-        @functools.wraps(execute_child)
-        def noting(process: Any, *args: Any, **kwargs: Any) -> None:
+        @patching.wrap(subprocess.Popen, "_execute_child", patching.EXPLAIN)
+        def noting(execute_child: Any, process: Any, *args: Any, **kwargs: Any) -> None:
             on_command()
             execute_child(process, *args, **kwargs)
             awaited = " awaited" if process.stdout and process.stderr else ""
             self.write("command %d %f%s" % (process.pid, time.clock_gettime(_BIRTH_CLOCK), awaited))
 
-        popen._execute_child = noting
+        self.record_modules()
+
+    def record_modules(self) -> None:
+        """Note each module, which no command line names if it is pipelined, and the async job that it asks after."""
+        from ansible.plugins.action import ActionBase
+
+        def noting(configure: Any, action: Any, module_name: str, module_args: Any, *args: Any, **kwargs: Any) -> Any:
+            with contextlib.suppress(Exception):
+                self.write("module %s" % module_name.rpartition(".")[2])
+                if module_name.endswith("async_status"):
+                    folder = module_args["_async_dir"] if action._connection.transport == "local" else ""
+                    self.write("job " + os.path.join(os.path.expanduser(folder), str(module_args["jid"])))
+            return configure(action, module_name, module_args, *args, **kwargs)
+
+        patching.all_or_none(lambda: patching.wrap(ActionBase, "_configure_module", patching.EXPLAIN)(noting))
 
     def record_alarms(self) -> None:
-        """Note each alarm, which /proc does not show and which may end a wait on a lock."""
+        """Note what may end a wait on a lock, and /proc does not show: alarms, and what a signal's handler is for."""
 
-        def noting(arm: Callable[..., Any]) -> Callable[..., Any]:
-            @functools.wraps(arm)
-            def armed(*args: Any, **kwargs: Any) -> Any:
-                previous = arm(*args, **kwargs)
-                delay, interval = signal.getitimer(signal.ITIMER_REAL)
-                if delay or self._written:
-                    due = delay and time.clock_gettime(time.CLOCK_MONOTONIC) + delay
-                    self.write("alarm %s" % ("inf" if interval else due))
-                return previous
+        def arming(arm: Any, *args: Any, **kwargs: Any) -> Any:
+            previous = arm(*args, **kwargs)
+            delay, interval = signal.getitimer(signal.ITIMER_REAL)
+            if delay or self._written:
+                due = delay and time.clock_gettime(time.CLOCK_MONOTONIC) + delay
+                self.write("alarm %s" % ("inf" if interval else due))
+            return previous
 
-            return armed
+        def handling(install: Any, *args: Any, **kwargs: Any) -> Any:
+            previous = install(*args, **kwargs)
+            if args and args[0] in _USER_SIGNALS:
+                self._note_handler(args[0])
+            return previous
 
-        signal.alarm = noting(signal.alarm)
-        signal.setitimer = noting(signal.setitimer)
+        patching.wrap(signal, "alarm", patching.EXPLAIN)(arming)
+        patching.wrap(signal, "setitimer", patching.EXPLAIN)(arming)
+        patching.wrap(signal, "signal", patching.EXPLAIN)(handling)
+        patching.wrap(faulthandler, "register", patching.EXPLAIN)(handling)
+        for number in _USER_SIGNALS:
+            if callable(signal.getsignal(number)):
+                self._note_handler(number)
+
+    def _note_handler(self, number: int) -> None:
+        """Ansible's own handlers and faulthandler's, which Python does not know of, only dump stacks."""
+        handler = signal.getsignal(number)
+        module = str(getattr(getattr(handler, "func", handler), "__module__", ""))
+        is_ansibles = module.startswith("ansible.") and not module.startswith("ansible.plugins.")
+        self.write("%s %d" % ("wakes" if callable(handler) and not is_ansibles else "dumps", number))
 
 
 def allow_inspection_by(pid: int) -> None:

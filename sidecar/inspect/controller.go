@@ -4,7 +4,6 @@ import (
 	"slices"
 	"time"
 
-	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -45,7 +44,7 @@ func (in *Inspector) lookAtController(controller Controller, tasks []*watch) []R
 
 // examineController renews the report on the controller. It returns those on any tasks that hold it up for good.
 func (in *Inspector) examineController(controller Controller, tasks []*watch) []Report {
-	w, s := &in.controller, in.newSurvey(controller)
+	w, s := &in.controller, in.newSurvey(&in.table, controller)
 	if s == nil {
 		return nil
 	}
@@ -83,8 +82,7 @@ func (w *controllerWatch) retry() bool {
 }
 
 func (in *Inspector) breakCycle(ruling verdict.Ruling, v *waitgraph.Vertex, tasks []*watch) []Report {
-	stacks, err := notes.FetchStacks(in.dir, v.ID)
-	finding := withStacks(ruling, stacks, err).Finding
+	finding := in.seeController(ruling, v.ID, true).Finding
 	var reports []Report
 	for _, task := range tasks {
 		if slices.Contains(ruling.Holders, task.PID) {
@@ -109,27 +107,15 @@ func (in *Inspector) decideOnExit(ruling verdict.Ruling, v *waitgraph.Vertex) {
 	}
 }
 
-// decideOnIdle asks for stacks only if the controller itself is held up, and not if it waits for a slow task.
+// decideOnIdle signals the controller for its stacks only if it is held up itself, and not if it waits for a slow task.
 func (in *Inspector) decideOnIdle(ruling verdict.Ruling, v *waitgraph.Vertex, heldUp, inFlight bool) {
-	w := &in.controller
-	w.report = Report{}
-	switch ruling.Kind {
-	case verdict.Prompt: // the question is on the user's screen
-	case verdict.OutputBlocked:
-		w.report = Report{Finding: ruling.Finding, Controller: true, Action: Notice}
-	case verdict.Waiting:
-		if heldUp {
-			in.reportOnController(ruling, v, Notice)
-		}
-		if inFlight && w.report.Kind == verdict.Waiting {
-			w.report = Report{} // the tasks have notices of their own
-		}
-	default:
-		in.reportOnController(ruling, v, Notice)
+	mayAsk := ruling.Kind != verdict.Prompt && ruling.Kind != verdict.OutputBlocked && (heldUp || ruling.Kind != verdict.Waiting)
+	in.controller.report = Report{}
+	if ruling = in.seeController(ruling, v.ID, mayAsk); !inFlight || ruling.OwnWait() {
+		in.controller.report = Report{Finding: ruling.Finding, Controller: true, Action: Notice}
 	}
 }
 
 func (in *Inspector) reportOnController(ruling verdict.Ruling, v *waitgraph.Vertex, action Action) {
-	stacks, err := notes.FetchStacks(in.dir, v.ID)
-	in.controller.report = Report{Finding: withStacks(ruling, stacks, err).Finding, Controller: true, Action: action}
+	in.controller.report = Report{Finding: in.seeController(ruling, v.ID, true).Finding, Controller: true, Action: action}
 }

@@ -2,26 +2,28 @@ package inspect
 
 import (
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
-	"forkguard/sidecar/verdict"
 )
 
 // tableLife bounds how long a pid that was used again can go unnoticed in the family tree.
 const tableLife = time.Minute
 
-// Inspector holds one run's state. Its methods may be called from several goroutines; they
-// read /proc and may wait for stacks, so keep them off the event loop.
+// Inspector holds one run's state. Its methods read /proc, which can block, so keep them off the
+// event loop. Look must be called from one goroutine; the others share no lock with it.
 type Inspector struct {
-	dir string
+	dir   string
+	memos atomic.Pointer[map[watchKey]memo] // never changed once stored
 
-	mu         sync.Mutex // guards the rest
+	// These belong to Look.
 	table      procs.Table
 	watches    map[watchKey]*watch
 	controller controllerWatch
+
+	glancing    chan struct{} // full while Explain uses glanceTable
+	glanceTable procs.Table
 }
 
 type watchKey struct {
@@ -30,13 +32,16 @@ type watchKey struct {
 }
 
 // New returns an inspector for the run whose notes are in dir.
-func New(dir string) *Inspector { return &Inspector{dir: dir, watches: map[watchKey]*watch{}} }
+func New(dir string) *Inspector {
+	in := &Inspector{dir: dir, glancing: make(chan struct{}, 1)}
+	in.remember()
+	return in
+}
 
 // Look returns every finding that stands now, again on each call for as long as it stands.
 func (in *Inspector) Look(controller Controller, tasks []Task) []Report {
-	in.mu.Lock()
-	defer in.mu.Unlock()
 	watches := in.follow(tasks)
+	in.remember()
 	var due []*watch
 	for _, w := range watches {
 		if w.due() {
@@ -44,15 +49,16 @@ func (in *Inspector) Look(controller Controller, tasks []Task) []Report {
 		}
 	}
 	if len(due) > 0 {
-		if survey := in.newSurvey(controller); survey != nil {
+		if survey := in.newSurvey(&in.table, controller); survey != nil {
 			survey.examine(due)
-			in.addStacks(due)
+			survey.describe(slices.DeleteFunc(slices.Clone(due), func(w *watch) bool { return w.action == None }), (*watch).mayBeAsked)
+			in.remember()
 		}
 	}
 	var reports []Report
 	for _, w := range watches {
 		if w.action != None {
-			reports = append(reports, Report{Finding: w.finding(), Task: w.ID, Action: w.action})
+			reports = append(reports, Report{Finding: w.finding, Task: w.ID, Action: w.action})
 		}
 	}
 	if slices.ContainsFunc(due, func(w *watch) bool { return w.asking }) {
@@ -74,83 +80,4 @@ func (in *Inspector) follow(tasks []Task) []*watch {
 	}
 	in.watches = kept
 	return watches
-}
-
-// Explain says what each of tasks is waiting on now, in the same order. It signals nothing.
-func (in *Inspector) Explain(controller Controller, tasks []Task) []verdict.Finding {
-	return findings(in.explain(controller, tasks))
-}
-
-// ExplainWithStacks is Explain with Python stacks and the plugin at fault, for tasks about to be failed.
-func (in *Inspector) ExplainWithStacks(controller Controller, tasks []Task) []verdict.Finding {
-	watches := in.explain(controller, tasks)
-	in.fetchStacks(watches)
-	return findings(watches)
-}
-
-// explain works on watches of its own, so that asking changes no verdict.
-func (in *Inspector) explain(controller Controller, tasks []Task) []*watch {
-	if len(tasks) == 0 {
-		return nil
-	}
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	watches := make([]*watch, len(tasks))
-	for i, task := range tasks {
-		watches[i] = newWatch(task)
-		watches[i].asked = true
-		if known := in.watches[watchKey{task.ID, task.PID}]; known != nil {
-			watches[i].holders = known.holders
-		}
-	}
-	if survey := in.newSurvey(controller); survey != nil {
-		survey.examine(watches)
-	}
-	for _, w := range watches {
-		// A leak whose reader happens to be awake is a leak still.
-		if known := in.watches[watchKey{w.ID, w.PID}]; known != nil && known.leak != nil && w.ruling.Kind == verdict.Waiting {
-			w.ruling = known.ruling
-		}
-	}
-	return watches
-}
-
-func findings(watches []*watch) []verdict.Finding {
-	found := make([]verdict.Finding, len(watches))
-	for i, w := range watches {
-		found[i] = w.finding()
-	}
-	return found
-}
-
-func (in *Inspector) addStacks(watches []*watch) {
-	var wanting []*watch
-	for _, w := range watches {
-		if w.wantsStacks() {
-			wanting = append(wanting, w)
-		}
-	}
-	in.fetchStacks(wanting)
-}
-
-func (in *Inspector) fetchStacks(watches []*watch) {
-	var group sync.WaitGroup
-	for _, w := range watches {
-		if w.process.PID != 0 {
-			group.Go(func() {
-				w.stacks, w.stacksErr = notes.FetchStacks(in.dir, w.process)
-				w.stacksFor = w.ruling.Cause
-			})
-		}
-	}
-	group.Wait()
-}
-
-// freshTable returns nil if processes cannot be listed, as when descriptors have run out.
-func (in *Inspector) freshTable() *procs.Table {
-	in.table.Expire(tableLife)
-	if in.table.Refresh() != nil {
-		return nil
-	}
-	return &in.table
 }

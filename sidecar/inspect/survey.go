@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -14,22 +15,25 @@ import (
 // survey is one snapshot in the making, shared by all the tasks that are due.
 type survey struct {
 	*procs.Collector
+	table      *procs.Table
 	dir        string
 	controller procs.ID
-	workers    map[int]*watch
 	members    map[int]waitgraph.Member
 	alarms     map[int]time.Duration // how long until a member's alarm is past
+	said       map[int]notes.Notes
+	jobs       map[string]bool // the async jobs that are alive, once looked for
 }
 
-func (in *Inspector) newSurvey(controller Controller) *survey {
-	table := in.freshTable()
-	if table == nil {
+// newSurvey returns nil if processes cannot be listed, as when descriptors have run out.
+func (in *Inspector) newSurvey(table *procs.Table, controller Controller) *survey {
+	table.Expire(tableLife)
+	if table.Refresh() != nil {
 		return nil
 	}
 	entry, _ := table.Entry(controller.PID)
 	s := &survey{
-		Collector: procs.NewCollector(table), dir: in.dir, controller: entry.ID,
-		workers: map[int]*watch{}, alarms: map[int]time.Duration{},
+		Collector: procs.NewCollector(table), table: table, dir: in.dir, controller: entry.ID,
+		alarms: map[int]time.Duration{}, said: map[int]notes.Notes{},
 		members: map[int]waitgraph.Member{
 			os.Getpid(): {Role: waitgraph.Sidecar},
 			controller.PID: {
@@ -38,22 +42,17 @@ func (in *Inspector) newSurvey(controller Controller) *survey {
 			},
 		},
 	}
-	for _, w := range in.watches {
-		s.enrol(w)
+	for key := range *in.memos.Load() {
+		s.members[key.pid] = waitgraph.Member{Role: waitgraph.Worker}
 	}
 	return s
-}
-
-func (s *survey) enrol(w *watch) {
-	s.workers[w.PID] = w
-	s.members[w.PID] = waitgraph.Member{Role: waitgraph.Worker}
 }
 
 // examine rules on each watch, going no further than it takes to clear it: first its own
 // processes' threads, then their descriptors, and last the whole machine's.
 func (s *survey) examine(watches []*watch) {
 	for _, w := range watches {
-		s.enrol(w)
+		s.members[w.PID] = waitgraph.Member{Role: waitgraph.Worker}
 		s.AddTree(w.PID)
 	}
 	watches = s.narrow(watches)
@@ -179,8 +178,8 @@ func (s *survey) judgeController(before *procs.Snapshot, exiting bool) *verdict.
 	}
 	if v != nil && (slices.ContainsFunc(v.Counted(), heldUp) || exiting && v.Stuck && slices.ContainsFunc(v.Helpers(), onFiles)) {
 		s.SearchMachine(pids, s.controller)
-		for pid := range s.workers {
-			if worker := s.Processes[pid]; worker != nil {
+		for pid, member := range s.members {
+			if worker := s.Processes[pid]; worker != nil && member.Role == waitgraph.Worker {
 				s.FindPeer(worker, s.controller.PID)
 			}
 		}

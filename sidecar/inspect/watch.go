@@ -22,7 +22,6 @@ type watch struct {
 	Task
 	process        procs.ID
 	mayAwaitSignal bool
-	since          time.Time
 	asked          bool // an operator or a deadline wants a description, due or not
 	answered       time.Duration
 
@@ -36,15 +35,19 @@ type watch struct {
 	leak      *leakClock
 	asking    bool // it is a fork that was last seen waiting on a socket, which may be the controller's
 
-	ruling    verdict.Ruling
-	action    Action
+	ruling  verdict.Ruling
+	action  Action
+	finding verdict.Finding // the ruling with all details, while there is an action
+	// What the worker wrote when asked, where its memory cannot be read.
 	stacks    notes.Stacks
 	stacksErr error
 	stacksFor string // the cause that the stacks were fetched for
 }
 
 func newWatch(task Task) *watch {
-	return &watch{Task: task, since: time.Now(), next: firstLook, ruling: verdict.Gone(task.PID)}
+	w := &watch{Task: task, next: firstLook, ruling: verdict.Gone(task.PID)}
+	w.tell(w.ruling)
+	return w
 }
 
 func (w *watch) update(task Task) {
@@ -111,28 +114,4 @@ func (w *watch) ending() Action {
 		return EndWorker
 	}
 	return FailTask
-}
-
-// wantsStacks spares a worker that is merely slow the signal. It also spares one that may await a signal of its
-// own: if that came while ours was being handled, the wait would be restarted and Python would miss it.
-func (w *watch) wantsStacks() bool {
-	ended := w.action == FailTask || w.action == EndWorker
-	telling := w.action == Notice && !w.mayAwaitSignal && (w.ruling.Kind == verdict.Deadlock || w.ruling.Kind == verdict.ExitBlocked)
-	return (ended || telling) && w.stacksFor != w.ruling.Cause
-}
-
-func (w *watch) finding() verdict.Finding {
-	finding := w.ruling.Finding
-	if w.stacksFor == finding.Cause {
-		finding = withStacks(w.ruling, w.stacks, w.stacksErr).Finding
-	}
-	finding.Host = procs.Printable(w.Host)
-	return finding
-}
-
-func withStacks(ruling verdict.Ruling, stacks notes.Stacks, err error) verdict.Ruling {
-	if err != nil {
-		ruling.Evidence = append(slices.Clip(ruling.Evidence), "no Python stacks: "+err.Error())
-	}
-	return ruling.WithStacks(stacks)
 }

@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"forkguard/sidecar/procs"
 )
 
 // maxRead bounds what is read of one file. The newest lines are the ones that count.
@@ -33,7 +36,12 @@ type Notes struct {
 	Threads   []string  // watch mode: the controller's threads at the fork
 	Inherited []int     // watch mode: descriptors that came with the fork
 	Scratch   []string  // files and folders that its task would remove at its end
-	Output    string    // everything that faulthandler wrote
+	// Dumps are the signals that it catches only to dump its stacks, so that they end no wait.
+	Dumps  procs.Signals
+	Module string // the last that it sent off
+	// Job is the async job that this module asks after: its status file if that is on this machine, or else its id.
+	Job    string
+	Output string // everything that faulthandler wrote
 }
 
 // Path returns the name of pid's file.
@@ -93,6 +101,17 @@ func Parse(text string) Notes {
 			if path, err := hex.DecodeString(value); err == nil && strings.HasSuffix(line, "\n") {
 				notes.Scratch = append(notes.Scratch, string(path))
 			}
+		case "#dumps", "#wakes":
+			if number, err := strconv.Atoi(value); err == nil && number > 0 {
+				signal := procs.SignalSet(syscall.Signal(number))
+				if notes.Dumps |= signal; key == "#wakes" {
+					notes.Dumps &^= signal
+				}
+			}
+		case "#module":
+			notes.Module, notes.Job = value, ""
+		case "#job":
+			notes.Job = value
 		case "#thread":
 			notes.Threads = append(notes.Threads, value)
 		case "#inherited":

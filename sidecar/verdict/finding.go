@@ -42,7 +42,13 @@ type Finding struct {
 	// WaitsOn is a few words with no pid, the same for all hosts in the same state: "sleep, which sleeps".
 	WaitsOn string `json:"waits_on"`
 	// Peer is the other end of the socket at which the chain of waits ends.
-	Peer     string            `json:"peer,omitempty"`
+	Peer string `json:"peer,omitempty"`
+	// Module is the one whose command the task waits for, on whichever machine.
+	Module string `json:"module,omitempty"`
+	// Progress is the task's position in its loop and its `until`: "item 3 of 7, attempt 2 of 31".
+	Progress string `json:"progress,omitempty"`
+	// AsyncJob is the id of the job that the task polls. It is an argument, and so never shown.
+	AsyncJob string            `json:"-"`
 	Waits    []string          `json:"waits,omitempty"` // the chain of waits, from PID on
 	Evidence []string          `json:"evidence,omitempty"`
 	Stacks   string            `json:"stacks,omitempty"`

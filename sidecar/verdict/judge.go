@@ -21,8 +21,19 @@ type Ruling struct {
 	Leak    *Leak // set for a pipe that an orphan holds
 	// Holders are the workers that keep open a pipe which the controller waits on.
 	Holders []int
+	// BlockedModule is the pid of a module on this machine whose stacks are worth reading, or 0.
+	BlockedModule int
+	// Question says that the controller has asked one of Ansible's own.
+	Question bool
 	// ofController says whose stacks WithStacks will be given.
-	ofController bool
+	ofController, guarded bool
+	// elsewhere says that the wait is for another process.
+	elsewhere bool
+}
+
+// OwnWait reports whether a controller is held up by something else than its tasks, which have findings of their own.
+func (r Ruling) OwnWait() bool {
+	return r.Question || r.Kind != Prompt && (r.Kind != Waiting || r.Plugin != "")
 }
 
 // Judge applies the rules to two snapshots of one run.
@@ -108,6 +119,8 @@ func (j *Judge) describe(kind Kind, v, by *waitgraph.Vertex) Ruling {
 	ruling := Ruling{ofController: v.Role == waitgraph.Controller, Finding: Finding{
 		Kind: kind, Certainty: Suspected, PID: v.PID, Waits: chain.Lines(), Graph: v.Diagram(),
 	}}
+	ruling.guarded, ruling.elsewhere = v.Guarded, slices.ContainsFunc(chain.Links, func(l waitgraph.Link) bool { return l.To.PID != v.PID })
+	ruling.noteModule(v, chain)
 	waiter := v // the module says more than the worker that waits for it
 	if at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.From.Module != "" }); at >= 0 {
 		waiter = chain.Links[at].From

@@ -3,24 +3,11 @@ package verdict
 import (
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
-)
-
-const pluginKinds = `action|become|cache|callback|connection|filter|inventory|lookup|test|vars`
-
-var (
-	userPlugin = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`/(` + pluginKinds + `)_plugins/|/ansible_collections/[^/]+/[^/]+/plugins/`)
-	})
-	anyPlugin = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`/plugins/(` + pluginKinds + `)/[^_][^/]*$`)
-	})
 )
 
 // WithStacks adds the process's Python stacks and what they tell: the plugin at fault, where a
@@ -42,26 +29,60 @@ func (r Ruling) WithStacks(stacks notes.Stacks) Ruling {
 	if r.Kind == ExitBlocked {
 		return r.blameThread(stacks[:len(stacks)-1])
 	}
-	// Every slow task is in some plugin of Ansible's, which is not at fault for that.
-	frame, found := pluginFrame(main)
-	theirs := found && userPlugin().MatchString(path.Clean(frame.File))
-	if r.Kind == Deadlock || r.Kind == LeakedLock || !r.ofController && (r.Kind == LeakedPipe || r.Kind == Prompt || r.Kind == Waiting && theirs) {
+	if r.ofController && (r.Kind == Waiting || r.Kind == Prompt) {
+		if asked, found := r.ownQuestion(main); found {
+			return asked
+		}
+	}
+	if r.ofController && r.Kind == Waiting && !r.guarded && lostResultsThread(stacks) {
+		r.Kind, r.WaitsOn, r.Culprits = ResultLost, "a result that cannot come", []int{r.PID}
+		r.Cause = fmt.Sprintf("the controller (pid %d) waits for results, but the thread that receives them has died", r.PID)
+		r.Remedy = "The run will not end by itself. That thread's traceback, in the run's output, says why: as a rule a result could not be loaded, or a callback failed."
+		return r
+	}
+	if r.Kind == Waiting || r.Kind == Deadlock || r.Kind == LeakedLock || !r.ofController && (r.Kind == LeakedPipe || r.Kind == Prompt) {
 		return r.locate(main)
 	}
 	return r
 }
 
+// lostResultsThread reports whether a strategy runs without the thread that it started for its results.
+func lostResultsThread(stacks notes.Stacks) bool {
+	inStrategy := func(functions ...string) func(notes.Stack) bool {
+		return func(stack notes.Stack) bool {
+			return slices.ContainsFunc(stack.Frames, func(f notes.Frame) bool {
+				return slices.Contains(functions, f.Function) && strings.Contains(f.File, "/ansible/plugins/strategy/")
+			})
+		}
+	}
+	return inStrategy("run")(stacks[len(stacks)-1]) && !slices.ContainsFunc(stacks, inStrategy("results_thread_main"))
+}
+
 // locate says in the cause where the wait is, since from 2.19 a failure shows little but its message.
 func (r Ruling) locate(frames []notes.Frame) Ruling {
-	var places []string
-	if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) }); at >= 0 && r.Kind == Deadlock {
-		places = append(places, short(frames[at]))
+	at, found := placeOf(frames)
+	// Every command is run by some plugin of Ansible's, which is not at fault for what the command does.
+	if found && at.carries() && r.elsewhere {
+		return r.nameModule()
 	}
-	if frame, found := pluginFrame(frames); found {
-		r.Plugin = procs.Printable(path.Clean(frame.File))
-		if r.Leak == nil && r.Kind != Prompt {
-			places = slices.Compact(append(places, short(frame)))
+	if found {
+		r.Plugin = procs.Printable(at.frame.File)
+	}
+	if found && !at.carries() && at.kind != "connection" && at.kind != "action" {
+		r.Module = "" // the last one has ended
+	}
+	var places []string
+	if inner := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) }); inner >= 0 && r.Kind == Deadlock && !r.elsewhere {
+		places = append(places, short(frames[inner]))
+	}
+	switch {
+	case found && r.Kind == Waiting:
+		r.Cause = fmt.Sprintf("in %s (%s), %s", at.title(), short(at.frame), r.Cause)
+		if _, activity, plain := strings.Cut(r.WaitsOn, ", "); plain && !r.elsewhere {
+			r.WaitsOn = at.title() + ", " + activity
 		}
+	case found && r.Leak == nil && r.Kind != Prompt:
+		places = slices.Compact(append(places, short(at.frame)))
 	}
 	if len(places) > 0 {
 		r.Cause += " (at " + strings.Join(places, ", from ") + ")"
@@ -106,25 +127,13 @@ func (r Ruling) blameThread(others notes.Stacks) Ruling {
 	for _, stack := range others {
 		frames = append(frames, stack.Frames...)
 	}
-	frame, found := pluginFrame(frames)
-	if found {
-		r.Plugin = procs.Printable(path.Clean(frame.File))
+	if at, found := placeOf(frames); found {
+		r.Plugin = procs.Printable(at.frame.File)
+		r.Cause += ", at " + short(at.frame)
 	} else if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) && !service(f) }); at >= 0 {
-		frame, found = frames[at], true
-	}
-	if found {
-		r.Cause += ", at " + short(frame)
+		r.Cause += ", at " + short(frames[at])
 	}
 	return r
-}
-
-func pluginFrame(frames []notes.Frame) (notes.Frame, bool) {
-	for _, pattern := range []*regexp.Regexp{userPlugin(), anyPlugin()} {
-		if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return pattern.MatchString(path.Clean(f.File)) && !plumbing(f) }); at >= 0 {
-			return frames[at], true
-		}
-	}
-	return notes.Frame{}, false
 }
 
 func joinsThreads(frames []notes.Frame) bool {

@@ -41,7 +41,7 @@ func TestStacksNameWhatIsAtFault(t *testing.T) {
 		}, "/c/ansible_collections/a/b/plugins/lookup/x.py", "(at sdk/__init__.py:1 in read, from x.py:1 in run)"},
 		"nobody, for a slow command": {Waiting, Waiting, false, notes.Stacks{thread("/s/ansible/plugins/connection/ssh.py _bare_run")}, "", ""},
 	} {
-		got := Ruling{Finding: Finding{Kind: test.from}, ofController: test.ofController}.WithStacks(test.stacks)
+		got := Ruling{Finding: Finding{Kind: test.from}, ofController: test.ofController, guarded: true, elsewhere: test.from == Waiting}.WithStacks(test.stacks)
 		if got.Kind != test.to || got.Plugin != test.plugin || !strings.Contains(got.Cause, test.says) {
 			t.Errorf("%s: got %s, %q, %q", name, got.Kind, got.Plugin, got.Cause)
 		}

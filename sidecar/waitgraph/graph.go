@@ -3,7 +3,9 @@ package waitgraph
 import (
 	"cmp"
 	"slices"
+	"time"
 
+	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 )
 
@@ -35,6 +37,14 @@ type Member struct {
 	Alarmed      bool     // it has noted some alarm, which accounts for a SIGALRM handler
 	Inherited    []int    // descriptors that came with its fork
 	ForkThreads  []string // the controller's threads at its fork
+}
+
+// WithNotes adds what the process says of itself. Read that after the snapshot: an alarm is noted before the wait that it ends.
+func (m Member) WithNotes(said notes.Notes, now time.Time) Member {
+	m.Guarded, m.OwnSignals = m.Guarded || said.Found, m.OwnSignals|said.Dumps
+	m.AlarmPending, m.Alarmed = said.AlarmPending(now), said.Alarmed
+	m.Inherited, m.ForkThreads, m.Runs = said.Inherited, said.Threads, said.Module
+	return m
 }
 
 // Via is the way in which one process can end another's wait.
