@@ -2067,6 +2067,7 @@ type FailRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Host          string                 `protobuf:"bytes,1,opt,name=host,proto3" json:"host,omitempty"`
 	Task          uint32                 `protobuf:"varint,2,opt,name=task,proto3" json:"task,omitempty"` // if set, only while this is still the host's task
+	Kill          bool                   `protobuf:"varint,3,opt,name=kill,proto3" json:"kill,omitempty"` // also end its command on the target
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2115,10 +2116,18 @@ func (x *FailRequest) GetTask() uint32 {
 	return 0
 }
 
+func (x *FailRequest) GetKill() bool {
+	if x != nil {
+		return x.Kill
+	}
+	return false
+}
+
 type FailReply struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	TaskName      string                 `protobuf:"bytes,1,opt,name=task_name,json=taskName,proto3" json:"task_name,omitempty"`
 	Verdict       *Verdict               `protobuf:"bytes,2,opt,name=verdict,proto3" json:"verdict,omitempty"`
+	NotKilled     string                 `protobuf:"bytes,3,opt,name=not_killed,json=notKilled,proto3" json:"not_killed,omitempty"` // why `kill` did not end the command
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2165,6 +2174,13 @@ func (x *FailReply) GetVerdict() *Verdict {
 		return x.Verdict
 	}
 	return nil
+}
+
+func (x *FailReply) GetNotKilled() string {
+	if x != nil {
+		return x.NotKilled
+	}
+	return ""
 }
 
 var File_plugin_forkguard_proto protoreflect.FileDescriptor
@@ -2331,13 +2347,16 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\rStacksRequest\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid\"!\n" +
 	"\vStacksReply\x12\x12\n" +
-	"\x04text\x18\x01 \x01(\tR\x04text\"5\n" +
+	"\x04text\x18\x01 \x01(\tR\x04text\"I\n" +
 	"\vFailRequest\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
-	"\x04task\x18\x02 \x01(\rR\x04task\"V\n" +
+	"\x04task\x18\x02 \x01(\rR\x04task\x12\x12\n" +
+	"\x04kill\x18\x03 \x01(\bR\x04kill\"u\n" +
 	"\tFailReply\x12\x1b\n" +
 	"\ttask_name\x18\x01 \x01(\tR\btaskName\x12,\n" +
-	"\averdict\x18\x02 \x01(\v2\x12.forkguard.VerdictR\averdict2\xeb\x01\n" +
+	"\averdict\x18\x02 \x01(\v2\x12.forkguard.VerdictR\averdict\x12\x1d\n" +
+	"\n" +
+	"not_killed\x18\x03 \x01(\tR\tnotKilled2\xeb\x01\n" +
 	"\n" +
 	"Supervisor\x121\n" +
 	"\x06Attach\x12\x11.forkguard.Report\x1a\x10.forkguard.Order(\x010\x01\x128\n" +

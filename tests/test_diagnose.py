@@ -173,7 +173,7 @@ def test_remote_tells_the_causes_apart_over_the_tasks_own_connections(project, s
     run = project.start("--forks", len(commands), guard=None)
     remote = ("--remote", "--no-stacks")
 
-    assert await_finding(project, run, "waiting", *remote, host="working", cause="still working.* sleep")["target"]
+    assert await_finding(project, run, "waiting", *remote, host="working", cause="sleep .* sleeps")["target"]
     await_finding(project, run, "prompt", *remote, host="asking", cause=r"head \(pid")
     await_finding(project, run, "leaked-pipe", *remote, host="daemon", effect="on the target")
     await_finding(project, run, "lock-wait", *remote, host="locked", cause=f"{project.dir}/lock held by flock")

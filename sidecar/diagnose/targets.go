@@ -2,53 +2,43 @@ package diagnose
 
 import (
 	"context"
-	"sync"
 	"time"
 
+	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
 )
 
-// maxProbes bounds the ssh processes that run at once.
-const maxProbes = 32
-
-// probeTargets probes each connection once, however many hosts share it.
+// probeTargets looks at the target of each ssh task that seems, from here, only to wait.
 func probeTargets(ctx context.Context, findings []Finding, limit time.Duration) {
-	bySocket := map[string][]*Finding{}
-	for i, finding := range findings {
-		if finding.client != nil && finding.Kind == verdict.Waiting {
-			bySocket[finding.client.Socket] = append(bySocket[finding.client.Socket], &findings[i])
+	table, err := procs.ReadTable()
+	var requests []remote.Request
+	for i := range findings {
+		switch f := &findings[i]; {
+		case f.client == nil || f.Kind != verdict.Waiting:
+		case err != nil:
+			f.addTarget(remote.Sight{Err: err})
+		default:
+			requests = append(requests, remote.Request{Client: *f.client, Tell: func(sight remote.Sight, final bool) {
+				if final {
+					f.addTarget(sight)
+				}
+			}})
 		}
 	}
-	var group sync.WaitGroup
-	slots := make(chan struct{}, maxProbes)
-	for socket, sharing := range bySocket {
-		group.Go(func() {
-			slots <- struct{}{}
-			defer func() { <-slots }()
-			sight := remote.Probe(ctx, socket, limit)
-			for _, finding := range sharing {
-				finding.addTarget(sight.Explain(*finding.client))
-			}
-		})
-	}
-	group.Wait()
+	remote.Look(ctx, table, requests, limit)
 }
 
-func (f *Finding) addTarget(target verdict.Finding, err error) {
-	if err != nil {
-		f.Evidence = append(f.Evidence, "the target was not seen: "+err.Error())
+func (f *Finding) addTarget(sight remote.Sight) {
+	if sight.Err != nil {
+		f.Evidence = append(f.Evidence, "the target was not seen: "+sight.Err.Error())
 		return
 	}
-	f.Target, f.Kind, f.Remedy, f.WaitsOn = &target, target.Kind, target.Remedy, target.WaitsOn
-	f.Cause, f.Evidence = "on the target, "+target.Cause, append(f.Evidence, target.Evidence...)
+	f.Finding, f.Target = sight.Over(f.Finding), &sight.Finding
 	switch {
-	case target.Kind == verdict.PeerSilent:
-		f.Cause = target.Cause
+	case sight.Unanswered():
 		f.Command, f.Effect = kill("", f.client.PID), "that host's task fails, unless Ansible retries it"
-	case len(target.Culprits) > 0:
-		f.Command, f.Effect = kill("", target.Culprits...), onTarget
+	case len(sight.Culprits) > 0:
+		f.Command, f.Effect = kill("", sight.Culprits...), "run it on the target, not here"
 	}
 }
-
-const onTarget = "run it on the target, not here"

@@ -11,10 +11,6 @@ import (
 )
 
 const (
-	// An orphan is at work if it uses more than a fiftieth of a core, which a loop that polls does not.
-	// The allowance covers the kernel's counting in hundredths of a second.
-	workShare     = 50
-	workAllowance = 30 * time.Millisecond
 	// leakMisses is how many looks in a row may find a leak's reader awake before the leak is forgotten.
 	leakMisses       = 3
 	longestLeakPause = 3 * time.Second
@@ -40,8 +36,7 @@ func (c *leakClock) advance(leak *verdict.Leak, age time.Duration) *leakClock {
 		worked += max(cpu-c.cpu[id], 0)
 	}
 	c.worked += worked
-	busy := func(work, within time.Duration) bool { return work > workAllowance+within/workShare }
-	if read != c.read || busy(worked, age-c.looked) || busy(c.worked, age-c.quietSince) {
+	if read != c.read || verdict.AtWork(worked, age-c.looked) || verdict.AtWork(c.worked, age-c.quietSince) {
 		c.quietSince, c.worked = age, 0
 	} else if leak.Working { // starved, stopped or in I/O: this time does not count
 		c.quietSince += age - c.looked

@@ -22,6 +22,10 @@ type Standing struct {
 	Subject string // the same for as long as it is one wait, though its State flickers
 	State   string // equal for all those that one notice may speak of
 	Age     time.Duration
+	// Pending says that its state is still being found out. It gets no notice yet, and holds the others up briefly.
+	Pending bool
+	// Since is when it began to deserve one, if that was before this state was known.
+	Since time.Duration
 }
 
 // Board decides which notices are due.
@@ -36,12 +40,19 @@ type Board struct {
 func (b *Board) Due(now time.Duration, standing []Standing) (due [][]int) {
 	b.forget(now)
 	members, ripe := map[string][]int{}, map[string]bool{}
+	var hold time.Duration
+	if slices.ContainsFunc(standing, func(s Standing) bool { return s.Pending }) {
+		hold = gather
+	}
 	for i, s := range standing {
+		if s.Pending {
+			continue
+		}
 		members[s.State] = append(members[s.State], i)
 		if _, known := b.due[s.Subject]; !known {
-			b.due[s.Subject] = now + gather
+			b.due[s.Subject] = max(cmp.Or(s.Since, now)+gather, now-gather/2)
 		}
-		if _, recent := b.said[s.State]; !recent && now >= b.due[s.Subject] {
+		if _, recent := b.said[s.State]; !recent && now >= b.due[s.Subject]+hold {
 			ripe[s.State] = true
 		}
 	}

@@ -70,3 +70,6 @@ func callEnds(_, _ int, _ string) bool             { return true }
 
 // BytesRead is not to be had on macOS.
 func BytesRead(int) (uint64, error) { return 0, errUnseen }
+
+// Peers cannot be asked for here.
+func Peers(string) []string { return nil }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"forkguard/sidecar/procs"
@@ -13,52 +14,74 @@ import (
 // valued are the options of ssh(1) that take a value.
 const valued = "BbcDEeFIiJLlmOoPpQRSWw"
 
-// Client is the ssh process of a task.
+// Client is the process by which a task runs its command: Ansible's ssh, or the first of a local command.
 type Client struct {
 	procs.ID
-	Host   string // as ssh was told it
-	Socket string // of its ControlMaster; empty if it has none
+	Host     string // as ssh was told it; empty for a local command
+	Socket   string // of its ControlMaster; empty if its arguments do not tell
+	transfer bool   // it is sftp's or scp's
+	command
 }
 
-// FindClient returns the ssh below a worker. Under scp and sftp there is one too.
+// FindClient returns Ansible's ssh below a worker.
 func FindClient(graph *waitgraph.Graph, worker int) (Client, bool) {
-	for _, process := range graph.Snapshot.Tree(worker) {
-		if process.Name != "ssh" || process.State == procs.Zombie {
-			continue
-		}
-		host, socket := parseArguments(procs.Arguments(process.PID))
-		if host == "" {
-			continue
-		}
-		if strings.ContainsAny(socket, "%~$") || socket == "none" {
-			socket = ""
-		}
-		// A master holds its client's output, and its title has the path with every token filled in.
-		for _, holder := range graph.Vertices[worker].Awaited() {
-			if path, found := masterSocket(holder); found && socket == "" {
-				socket = path
+	client, found := findClient(worker, func(pid int) (children []procs.Entry) {
+		for _, child := range graph.Snapshot.Processes[pid].Children {
+			if v := graph.Vertices[child]; v != nil {
+				children = append(children, procs.Entry{ID: v.ID, Name: v.Name})
 			}
 		}
-		if socket != "" && !filepath.IsAbs(socket) {
-			directory, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", process.PID))
-			socket = filepath.Join(directory, socket)
+		return children
+	})
+	return client, found && !client.local()
+}
+
+func (c Client) local() bool { return c.Host == "" }
+
+// findClient takes the worker's newest live child. An ssh that a local command runs is not the task's connection.
+func findClient(worker int, childrenOf func(int) []procs.Entry) (Client, bool) {
+	newestChild := func(pid int) (newest procs.Entry) {
+		for _, child := range childrenOf(pid) {
+			// A table may have been read between the child's fork and its exec.
+			if status, err := child.Status(); err == nil && status.State != procs.Zombie && child.Start >= newest.Start {
+				newest = procs.Entry{ID: child.ID, Name: status.Name}
+			}
 		}
-		return Client{process.ID, host, socket}, true
+		return newest
 	}
-	return Client{}, false
+	first := newestChild(worker)
+	if first.PID == 0 {
+		return Client{}, false
+	}
+	process, transfer := first, false
+	for slices.Contains([]string{"sshpass", "sftp", "scp"}, process.Name) {
+		process, transfer = newestChild(process.PID), transfer || process.Name != "sshpass"
+	}
+	if process.PID != 0 {
+		// Ansible's ssh plugin always sets this option, whatever ssh_executable is called.
+		arguments := procs.Arguments(process.PID)
+		host, socket, line := parseArguments(arguments)
+		if host != "" && strings.Contains(process.Name, "ssh") && slices.ContainsFunc(arguments, func(word string) bool { return strings.HasPrefix(word, "ConnectTimeout=") }) {
+			return Client{process.ID, host, literalPath(process.PID, socket), transfer, parseCommand(line)}, true
+		}
+	}
+	return Client{ID: first.ID, command: parseCommand(strings.Join(procs.Arguments(first.PID), " "))}, true
 }
 
-func masterSocket(v *waitgraph.Vertex) (string, bool) {
-	if v.Name != "ssh" {
-		return "", false
+// literalPath gives "" for a ControlPath that ssh has yet to fill in.
+func literalPath(pid int, socket string) string {
+	if socket == "" || socket == "none" || strings.ContainsAny(socket, "%~$") {
+		return ""
 	}
-	title, titled := strings.CutPrefix(strings.TrimSpace(strings.Join(procs.Arguments(v.PID), " ")), "ssh: ")
-	path, master := strings.CutSuffix(title, " [mux]")
-	return path, titled && master
+	if filepath.IsAbs(socket) {
+		return socket
+	}
+	directory, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
+	return filepath.Join(directory, socket)
 }
 
-// parseArguments returns ssh's destination and ControlPath. As in ssh, -S and then the first -o win.
-func parseArguments(arguments []string) (host, socket string) {
+// parseArguments returns ssh's destination, ControlPath and command. As in ssh, -S and then the first -o win.
+func parseArguments(arguments []string) (host, socket, line string) {
 	for i := 1; i < len(arguments); i++ {
 		word := arguments[i]
 		if word == "--" && i+1 < len(arguments) {
@@ -81,9 +104,9 @@ func parseArguments(arguments []string) (host, socket string) {
 			}
 			continue
 		}
-		return word[strings.LastIndex(word, "@")+1:], socket
+		return word[strings.LastIndex(word, "@")+1:], socket, strings.Join(arguments[i+1:], " ")
 	}
-	return "", ""
+	return "", "", ""
 }
 
 func controlPath(option string) (string, bool) {

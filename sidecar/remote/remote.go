@@ -1,155 +1,227 @@
-// Package remote looks at the target of an ssh task, through the connection that the task
-// already has. It opens no other, and leaves nothing on the target.
+// Package remote looks at the machine on which a task's command runs: through the connection that an
+// ssh task already has, or here. It opens no other connection, and leaves nothing on a target.
 package remote
 
 import (
+	"bytes"
 	"context"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 )
 
-//go:embed probe.sh
-var probe string
+const (
+	// maxLooks bounds the looks that are under way at once.
+	maxLooks = 64
+	// patience is how long a master or a peer may be silent before that is said. The look goes on.
+	patience = 1500 * time.Millisecond
+)
 
-// maxOutput is some hundred thousand descriptors' worth.
-const maxOutput = 32 << 20
+var (
+	errEnded      = errors.New("its command ended meanwhile")
+	errNotPOSIX   = errors.New("its command is not known to be for a POSIX shell, so it was sent nothing")
+	errSpared     = errors.New("look_at_target is off for it, or it has no POSIX shell")
+	errUnfinished = errors.New("it answers, but a new shell there did not finish the probe: check its login scripts, home folder and load")
+	errElsewhere  = errors.New("its ssh does not go through the ControlMaster")
 
-// Sight is what one probe of a connection showed.
-type Sight struct {
-	at     time.Time
-	limit  time.Duration
-	silent bool
-	err    error // why nothing could be seen
-	first  *look
-	server *procs.Process
-	judge  *verdict.Judge
+	slots = make(chan struct{}, maxLooks)
+)
+
+// Request asks for a look at one client's command.
+type Request struct {
+	Client
+	Spare bool // send its host nothing
+	// Tell gets the sight. Before the final one it may get word that the connection is silent so far.
+	Tell func(sight Sight, final bool)
 }
 
-// Probe looks through a ControlMaster's socket at the other end, for at most limit.
-func Probe(ctx context.Context, socket string, limit time.Duration) Sight {
-	sight := Sight{at: time.Now(), limit: limit}
-	if socket == "" {
-		sight.err = errors.New("its ssh has no ControlMaster socket, and forkguard opens no connection of its own")
-		return sight
+// Look serves the requests within limit, with one probe for all that share a connection and a privilege.
+func Look(ctx context.Context, table *procs.Table, requests []Request, limit time.Duration) {
+	prepare(table, requests)(ctx, limit)
+}
+
+// prepare does all of Look that needs the table.
+func prepare(table *procs.Table, requests []Request) func(context.Context, time.Duration) {
+	clients := make([]Client, len(requests))
+	for i, request := range requests {
+		clients[i] = request.Client
 	}
+	var known masters
+	if slices.ContainsFunc(clients, func(c Client) bool { return !c.local() }) {
+		known = findMasters(table)
+		known.fillIn(clients)
+	}
+	groups := map[string]*look{}
+	for i, request := range requests {
+		request.Client = clients[i]
+		key := fmt.Sprintln(request.Socket, request.sudoUser, request.Spare, request.posix)
+		if request.local() {
+			key = "here"
+		}
+		if groups[key] == nil {
+			groups[key] = &look{master: known[request.Socket]}
+		}
+		groups[key].requests = append(groups[key].requests, request)
+	}
+	return func(ctx context.Context, limit time.Duration) {
+		var group sync.WaitGroup
+		for _, l := range groups {
+			group.Go(func() { l.run(ctx, limit) })
+		}
+		group.Wait()
+	}
+}
+
+// look is one probe, for requests that are alike.
+type look struct {
+	requests []Request
+	master   procs.ID // by its title; zero if it has none
+	socket   os.FileInfo
+	reached  atomic.Int32
+}
+
+// How far a look has got.
+const (
+	nowhere int32 = iota
+	atMaster
+	atShell
+)
+
+func (l *look) run(ctx context.Context, limit time.Duration) {
+	slots <- struct{}{}
+	release := sync.OnceFunc(func() { <-slots })
+	defer release()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	text, err := run(ctx, socket)
-	switch out := parse(text); {
-	case out.complete:
-		sight.take(out)
-	case errors.Is(ctx.Err(), context.DeadlineExceeded) && text == "":
-		sight.silent = true
-	case ctx.Err() != nil:
-		sight.err = fmt.Errorf("it answers, but the probe did not finish within %v", limit)
-	case out.probe != 0 && len(out.looks) == 0:
-		sight.err = errors.New("it answers, but has no Linux /proc")
-	case err != nil:
-		sight.err = fmt.Errorf("the connection did not take the probe: %w", err)
-	default:
-		sight.err = errors.New("it answers, but did not run the probe")
+	l.socket, _ = os.Lstat(l.requests[0].Socket)
+
+	var explain func(Client) Sight
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		explain = l.fetch(ctx)
+	}()
+	select {
+	case <-done:
+	case <-time.After(patience):
+		if l.reached.Load() != atShell {
+			release() // silent hosts cost nothing, and must not keep the others waiting
+			l.tell(l.silence(patience), false)
+		}
+		<-done
 	}
-	return sight
+	if explain == nil {
+		explain = l.silence(limit)
+	}
+	l.tell(explain, true)
 }
 
-func (s *Sight) take(out output) {
-	server, own := out.looks[0].session(out.probe)
-	if server == nil {
-		s.err = errors.New("it answers, but its ssh server's processes cannot be seen")
-		return
+func (l *look) tell(explain func(Client) Sight, final bool) {
+	for _, request := range l.requests {
+		sight := Sight{Err: errEnded}
+		if request.Alive() {
+			sight = explain(request.Client)
+		}
+		sight.client = request.Client
+		request.Tell(sight, final)
 	}
-	// The server is often caught passing on the probe's own output. Otherwise it polls.
-	for _, look := range out.looks {
-		if process := look.processes[server.PID]; process != nil {
-			process.State, look.channels[server.PID] = procs.Sleeping, "poll"
+}
+
+// fetch returns nil if the time ran out.
+func (l *look) fetch(ctx context.Context) func(Client) Sight {
+	output, clients, err := l.start(ctx)
+	var seen *scene
+	if err == nil {
+		l.reached.Store(atShell)
+		var a *answer
+		if a, err = parse(output); err == nil {
+			seen, err = newScene(a, clients)
 		}
 	}
-	s.first, s.server = out.looks[0], server
-	s.judge = verdict.NewJudge(out.looks[0].snapshot(own), out.looks[1].snapshot(own), nil)
-}
-
-// Explain says what the command of one of the connection's clients is doing. The
-// finding's pids are the target's. An error says why that could not be seen.
-func (s Sight) Explain(client Client) (verdict.Finding, error) {
-	switch {
-	case !client.Alive():
-		return verdict.Finding{}, errors.New("its ssh ended meanwhile")
-	case s.err != nil:
-		return verdict.Finding{}, s.err
-	case s.silent:
-		return silent(s.limit), nil
+	if err != nil && ctx.Err() != nil {
+		return nil
 	}
-	return s.command(s.at.Sub(client.Started())), nil
+	return func(client Client) Sight {
+		switch {
+		case err != nil:
+			return Sight{Err: err}
+		case !slices.Contains(clients, client):
+			return Sight{Err: errElsewhere}
+		}
+		return seen.explain(client)
+	}
 }
 
-func run(ctx context.Context, socket string) (string, error) {
-	// If the master is gone or refuses, ssh would connect by itself: the ProxyCommand makes that fail.
-	command := exec.CommandContext(ctx, "ssh", "-F", "/dev/null", "-S", strings.ReplaceAll(socket, "%", "%%"), "-T",
-		"-o", "ControlMaster=no", "-o", "ProxyCommand=false", "-o", "BatchMode=yes", "target", "/bin/sh")
-	var complaint strings.Builder
-	command.Stdin, command.Stderr = strings.NewReader(probe), &complaint
-	command.WaitDelay = 100 * time.Millisecond // the master keeps our pipes for as long as the peer is silent
-	stdout, writer := io.Pipe()
-	command.Stdout = writer
-	go func() { writer.CloseWithError(command.Run()) }()
-	defer stdout.Close()
-	text, err := io.ReadAll(io.LimitReader(stdout, maxOutput))
+// start runs the probe, and returns its output with the clients that it can speak for.
+func (l *look) start(ctx context.Context) (io.Reader, []Client, error) {
+	first := l.requests[0]
+	if first.local() {
+		return l.startHere(ctx)
+	}
+	m, err := dialMaster(ctx, first.Socket)
 	if err != nil {
-		if first, _, _ := strings.Cut(strings.TrimSpace(complaint.String()), "\n"); first != "" {
-			err = errors.New(procs.Printable(strings.TrimSpace(first)))
+		return nil, nil, err
+	}
+	l.reached.Store(atMaster)
+	var clients []Client
+	var oldest time.Duration
+	for _, request := range l.requests {
+		if carries(m.pid, request.Client) {
+			clients, oldest = append(clients, request.Client), max(oldest, time.Since(request.Started()))
 		}
 	}
-	return string(text), err
+	switch {
+	case first.Spare:
+		return nil, nil, errSpared
+	case !first.posix:
+		return nil, nil, errNotPOSIX
+	case len(clients) == 0:
+		return nil, nil, errElsewhere
+	}
+	output, err := m.start(ctx, commandLine(probeFor(oldest, nil), first.sudoUser))
+	return output, clients, err
 }
 
-func silent(limit time.Duration) verdict.Finding {
-	return verdict.Finding{
-		Kind: verdict.PeerSilent, Certainty: verdict.Suspected, WaitsOn: "a peer that does not answer",
-		Cause:  fmt.Sprintf("the peer does not answer: nothing came back over the task's connection in %v", limit),
-		Remedy: "Check the host and the network. Add -o ServerAliveInterval=15 to ssh_args, so that ssh gives such a peer up.",
+func (l *look) startHere(ctx context.Context) (io.Reader, []Client, error) {
+	l.reached.Store(atShell)
+	var clients []Client
+	var roots []int
+	for _, request := range l.requests {
+		clients, roots = append(clients, request.Client), append(roots, request.PID)
 	}
+	shell := exec.CommandContext(ctx, "/bin/sh")
+	shell.Stdin, shell.WaitDelay = strings.NewReader(probeFor(0, roots)), time.Second
+	output, err := shell.Output()
+	return bytes.NewReader(output), clients, err
 }
 
-// command takes the age that the task's ssh had when the probe started.
-func (s Sight) command(age time.Duration) verdict.Finding {
-	commands := s.first.commands(s.server, age)
-	if len(commands) == 0 {
-		return leftBehind(s.judge.Command(s.server.PID).Finding)
-	}
-	finding := s.judge.Command(commands[0].PID).Finding
-	// That no call's arguments were read is true of every probe; only what it could not see at all is news.
-	finding.Evidence = nil
-	for _, process := range s.judge.Now.Snapshot.Tree(commands[0].PID) {
-		if process.Threads[0].Wait.Call == procs.Unseen {
-			finding.Evidence = []string{fmt.Sprintf("what %s (pid %d) waits on is hidden from the login user", procs.Printable(process.Name), process.PID)}
+// silence explains a look that has got no further in that time.
+func (l *look) silence(waited time.Duration) func(Client) Sight {
+	reached := l.reached.Load()
+	master, err := l.master.Status()
+	return func(client Client) Sight {
+		switch {
+		case reached == atShell:
+			return Sight{Err: errUnfinished}
+		case reached == atMaster:
+			where := peerAddress(l.master.PID)
+			if where == "" {
+				where = procs.Printable(client.Host)
+			}
+			return Sight{CommandRuling: verdict.SilentPeer(where, waited), socket: l.socket}
+		case err == nil && master.State == procs.Running:
+			return Sight{Err: errors.New("its ControlMaster was too busy to answer")}
 		}
-	}
-	if finding.Kind == verdict.Waiting && finding.Evidence == nil {
-		finding.Cause = "the command is still working: " + finding.Cause
-	}
-	if len(commands) > 1 {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("the connection has %d sessions, and this one started nearest to the task's ssh", len(commands)))
-	}
-	return finding
-}
-
-// leftBehind is for a session that stays open with no command. Only root can see the server's pipes.
-func leftBehind(onServer verdict.Finding) verdict.Finding {
-	if onServer.Kind == verdict.LeakedPipe {
-		onServer.Evidence = nil
-		return onServer
-	}
-	return verdict.Finding{
-		Kind: verdict.LeakedPipe, Certainty: verdict.Suspected, WaitsOn: "output that an orphan holds open",
-		Cause:  "the command has exited, but left behind a process that cannot be seen holding its output open",
-		Remedy: verdict.OrphanRemedy,
+		return Sight{CommandRuling: verdict.FrozenMaster(master, client.Socket, peerAddress(master.PID), waited), socket: l.socket}
 	}
 }

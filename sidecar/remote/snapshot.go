@@ -1,88 +1,139 @@
 package remote
 
 import (
-	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"time"
 
 	"forkguard/sidecar/procs"
 )
 
-// clockSlack allows for the time that the probe's first look took to come back.
-const clockSlack = 2 * time.Second
+// mountWaits matches the kernel functions in which a thread waits for a file server. It is for grep too.
+const mountWaits = `fuse_(get|simple|wait|lock)|request_wait_answer|rpc_wait|nfs|cifs|smb|wait_for_response|ceph|p9_|autofs`
 
-// snapshot gives a look the form that the rules take, without the probe's own processes.
-func (l *look) snapshot(probe int) *procs.Snapshot {
-	snapshot := &procs.Snapshot{Processes: maps.Clone(l.processes)}
+var mountWait = regexp.MustCompile(mountWaits)
+
+// calls names the system calls whose first arguments say what a thread waits on.
+var calls = map[string]map[string]string{
+	"x86_64": {
+		"0": "read", "19": "read", "45": "read", "47": "read", "1": "write", "20": "write", "42": "write", "44": "write", "46": "write",
+		"43": "read", "288": "read", "7": "poll", "271": "poll", "23": "select", "270": "select", "232": "epoll", "281": "epoll",
+	},
+	"aarch64": {
+		"63": "read", "65": "read", "207": "read", "212": "read", "64": "write", "66": "write", "203": "write", "206": "write", "211": "write",
+		"202": "read", "242": "read", "73": "poll", "72": "select", "22": "epoll",
+	},
+}
+
+// snapshot gives a sample the form that the rules take.
+func (a *answer) snapshot(s *sample) *procs.Snapshot {
+	snapshot := &procs.Snapshot{Processes: map[int]*procs.Process{}, Partial: a.machine.Partial}
+	for pid, status := range s.processes {
+		process := &procs.Process{Status: status, Holds: a.files[pid], Searched: !a.machine.Partial}
+		for _, tid := range slices.Sorted(maps.Keys(s.threads[pid])) {
+			t := s.threads[pid][tid]
+			thread := procs.Thread{TID: tid, State: t.state, Switches: t.switches}
+			if t.state == procs.Sleeping {
+				thread.Wait = a.wait(status, t)
+			}
+			if mountWait.MatchString(t.channel) {
+				thread.State, thread.Wait, a.machine.OnServer[tid] = procs.Uninterruptible, procs.Wait{}, true
+			}
+			if tid == pid {
+				process.Threads = slices.Insert(process.Threads, 0, thread)
+			} else {
+				process.Threads = append(process.Threads, thread)
+			}
+		}
+		if len(process.Threads) == 0 {
+			process.Threads = []procs.Thread{{TID: pid, State: status.State, Wait: procs.Wait{Call: procs.Unseen}}}
+		}
+		snapshot.Processes[pid] = process
+	}
 	for _, pid := range snapshot.PIDs() {
-		process := l.processes[pid]
-		if parent := l.processes[process.Parent]; parent != nil && pid != probe {
+		if parent := snapshot.Processes[snapshot.Processes[pid].Parent]; parent != nil && parent.PID != pid {
 			parent.Children = append(parent.Children, pid)
 		}
-		// The probe reads main threads only and no call's arguments, so any wait may yet end by itself.
-		thread := procs.Thread{TID: pid, State: process.State}
-		if process.State == procs.Sleeping {
-			thread.Wait = procs.Infer(l.channels[pid], "", func() []procs.File { return l.files[pid] })
-			thread.Wait.Timed = true
-		}
-		process.Threads, process.Holds = []procs.Thread{thread}, slices.Clone(l.files[pid])
-	}
-	l.addLocks()
-	for _, pid := range snapshot.TreePIDs(probe) {
-		delete(snapshot.Processes, pid)
 	}
 	return snapshot
 }
 
-// addLocks goes by /proc/locks, which any user may read, and which is right about who waits.
-func (l *look) addLocks() {
-	for _, waiter := range l.locks {
-		process := l.processes[waiter.pid]
-		if !waiter.waiting || process == nil {
-			continue
-		}
-		file := procs.File{Target: fmt.Sprintf("inode %d", waiter.inode), Lock: procs.RecordLock}
-		for _, open := range l.files[waiter.pid] {
-			if l.inodes[[2]int{waiter.pid, open.FD}] == waiter.inode {
-				file.Target = open.Target
-			}
-		}
-		process.Threads[0].Wait = procs.Wait{Call: procs.RecordLock, Files: []procs.File{file}}
-		for _, held := range l.locks {
-			if holder := l.processes[held.pid]; held.id == waiter.id && !held.waiting && holder != nil {
-				holder.Holds = append(holder.Holds, file)
-			}
+// wait goes by the call's arguments where the look had the rights to read them, and else by the kernel function.
+// No timeout is read, so every wait may yet end by itself.
+func (a *answer) wait(process procs.Status, t *thread) procs.Wait {
+	files := a.files[process.PID]
+	wait := procs.Infer(t.channel, process.Terminal, func() []procs.File { return files })
+	if strings.Contains(t.channel, "unix_stream") || strings.Contains(t.channel, "sk_wait") || strings.Contains(t.channel, "inet_") || strings.Contains(t.channel, "skb_wait") {
+		wait = procs.Wait{Call: procs.Transfer, Vague: true, Files: only(files, procs.File.IsSocket)}
+	}
+	if strings.Contains(t.channel, "poll") || strings.Contains(t.channel, "select") {
+		wait = procs.Wait{Call: procs.Transfer, Vague: true, Files: pollable(files)}
+	}
+	if len(t.call) == 3 {
+		wait = a.refine(wait, process.PID, calls[a.architecture][t.call[0]], argument(t.call[1]), argument(t.call[2]))
+	}
+	for i, file := range wait.Files {
+		if file.Target == "/dev/tty" && process.Terminal != "" {
+			wait.Files[i].Target = process.Terminal
 		}
 	}
+	wait.Timed, wait.Vague = true, wait.Vague && wait.Call != procs.Reap
+	return wait
 }
 
-// session returns the server's process for the connection, and its child that the probe came by.
-func (l *look) session(probe int) (server *procs.Process, own int) {
-	for range len(l.processes) {
-		process := l.processes[probe]
-		if process == nil {
-			break
+func (a *answer) refine(guess procs.Wait, pid int, call string, first, second int) procs.Wait {
+	files := a.files[pid]
+	exactly := func(write bool, fds ...int) procs.Wait {
+		wait := procs.Wait{Call: procs.Transfer, Files: only(files, func(f procs.File) bool { return slices.Contains(fds, f.FD) })}
+		for i := range wait.Files {
+			wait.Files[i].Read, wait.Files[i].Write = !write, write
 		}
-		if server = l.processes[process.Parent]; server != nil && (strings.HasPrefix(server.Name, "sshd") || server.Name == "dropbear") {
-			return server, probe
+		if len(wait.Files) == 0 {
+			return guess
 		}
-		probe = process.Parent
+		return wait
 	}
-	return nil, 0
+	switch {
+	case call == "read" || call == "write":
+		return exactly(call == "write", first)
+	case call == "epoll":
+		return exactly(false, a.epolls[[2]int{pid, first}]...)
+	case call == "select" && first == 0, call == "poll" && second == 0:
+		return procs.Wait{Call: procs.Sleep}
+	case call == "select" && first > 0:
+		// Its first argument is one more than the highest descriptor. It may wait on lower ones too.
+		wait := exactly(false, first-1)
+		if lower := only(pollable(files), func(f procs.File) bool { return f.FD < first-1 && !f.IsTerminal() }); !wait.Vague && len(lower) > 0 {
+			wait.Files, wait.Vague = append(wait.Files, lower...), true
+		}
+		return wait
+	case call == "poll":
+		// As many pipes as it polls, and nothing else that it could.
+		pipes := only(files, func(f procs.File) bool {
+			return f.FD > 2 && !strings.HasPrefix(f.Target, "/") && (f.Read || !f.IsPipe())
+		})
+		if len(pipes) == second && !slices.ContainsFunc(pipes, func(f procs.File) bool { return !f.IsPipe() }) {
+			return procs.Wait{Call: procs.Transfer, Files: pipes}
+		}
+	}
+	return guess
 }
 
-// commands returns the connection's other sessions that a client of that age can have
-// started, the nearest in age first. Hosts may share one connection.
-func (l *look) commands(server *procs.Process, age time.Duration) []*procs.Process {
-	older := func(p *procs.Process) time.Duration { return l.uptime - time.Duration(p.Start)*tick - age }
-	var found []*procs.Process
-	for _, pid := range server.Children {
-		if child := l.processes[pid]; child.State != procs.Zombie && older(child) < clockSlack {
-			found = append(found, child)
-		}
+// pollable leaves out standard input, which is as a rule only inherited.
+func pollable(files []procs.File) []procs.File {
+	return only(files, func(f procs.File) bool { return f.FD > 2 && (f.IsSocket() || f.Master || f.IsPipe() && f.Read) })
+}
+
+func only(files []procs.File, keep func(procs.File) bool) []procs.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f procs.File) bool { return !keep(f) })
+}
+
+func argument(text string) int {
+	value, err := strconv.ParseInt(text, 0, 32)
+	if err != nil {
+		return -1
 	}
-	slices.SortStableFunc(found, func(a, b *procs.Process) int { return int(older(a).Abs() - older(b).Abs()) })
-	return found
+	return int(value)
 }

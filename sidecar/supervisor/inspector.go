@@ -3,10 +3,17 @@ package supervisor
 import (
 	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
 )
 
-type inspector interface {
+// inspector looks at the run's own processes, and at its tasks' commands on whichever machine.
+type inspector struct {
+	runInspector
+	commands *remote.Watcher
+}
+
+type runInspector interface {
 	Look(inspect.Controller, []inspect.Task) []inspect.Report
 	Explain(inspect.Controller, []inspect.Task) []verdict.Finding
 	ExplainWithStacks(inspect.Controller, []inspect.Task) []verdict.Finding
@@ -14,9 +21,9 @@ type inspector interface {
 
 func newInspector(dir string) inspector {
 	if lifetime.Blind() {
-		return blindInspector{}
+		return inspector{blindInspector{}, new(remote.Watcher)}
 	}
-	return inspect.New(dir)
+	return inspector{inspect.New(dir), new(remote.Watcher)}
 }
 
 // blindInspector finds nothing, where a real one would judge the wrong processes.

@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"forkguard/plugin"
@@ -10,6 +9,7 @@ import (
 	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/notice"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/remote"
 )
 
 // theController stands for the host in a notice about no task.
@@ -23,49 +23,21 @@ func (s *Supervisor) lookout() func() {
 	return func() {
 		var controller inspect.Controller
 		var tasks []inspect.Task
+		var commands []remote.Task
 		paused := true
 		s.update(func() {
 			if paused = s.clock.Paused(); !paused {
-				controller, tasks = s.describeController(), s.describeTasks()
+				controller, tasks, commands = s.describeController(), s.describeTasks(), s.describeCommands()
 			}
 		})
 		if paused {
 			return
 		}
+		seen := s.inspector.commands.Step(commands)
 		reports := s.inspector.Look(controller, tasks)
 		s.update(func() {
-			s.announce(&board, s.act(reports, &unblocked))
+			s.announce(&board, s.act(s.addSights(reports, seen), &unblocked), seen)
 		})
-	}
-}
-
-func (s *Supervisor) describeController() inspect.Controller {
-	controller := inspect.Controller{
-		PID: s.controller.PID, Exiting: s.exiting != nil, Threads: s.exiting.GetThreads(),
-		Idle: s.now() - s.lastEvent, NoticeAfter: seconds(s.hello.GetLimits().GetNoticeAfter()),
-	}
-	for _, thread := range slices.Concat(s.hello.GetOwnThreads(), s.exiting.GetOwnThreads()) {
-		controller.OwnThreads = append(controller.OwnThreads, int(thread))
-	}
-	return controller
-}
-
-func (t *task) running() bool { return t.worker != nil && !t.worker.gone && t.abandoned == nil }
-
-func (s *Supervisor) describeTasks() (tasks []inspect.Task) {
-	for _, t := range s.tasks {
-		if t.running() {
-			tasks = append(tasks, s.describe(t))
-		}
-	}
-	return tasks
-}
-
-func (s *Supervisor) describe(t *task) inspect.Task {
-	return inspect.Task{
-		ID: t.GetTask(), Host: t.GetHost(), PID: t.pid, Age: s.now() - t.since,
-		NoticeAfter: seconds(s.limits(t).GetNoticeAfter()), LeakGrace: seconds(s.limits(t).GetLeakGrace()),
-		Watched: t.GetWatched(), Answered: t.answered(),
 	}
 }
 
@@ -96,7 +68,7 @@ func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []
 	return standing
 }
 
-func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report) {
+func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report, seen map[uint32]remote.State) {
 	now := s.now()
 	standing := make([]notice.Standing, len(reports))
 	for i, report := range reports {
@@ -109,6 +81,10 @@ func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report) {
 			t := s.tasks[report.Task]
 			standing[i].State += t.GetName()
 			standing[i].Age = now - t.since
+			if state, looked := seen[report.Task]; looked {
+				standing[i].Subject += string(state.Gist)
+				standing[i].Pending, standing[i].Since = state.Pending, t.since+seconds(s.limits(t).GetNoticeAfter())
+			}
 		}
 	}
 	for _, group := range board.Due(now, standing) {
@@ -124,7 +100,7 @@ func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report) {
 
 // say gives one notice for tasks in the same state; the report is of the first.
 func (s *Supervisor) say(report inspect.Report, tasks ...*task) {
-	subject, text := theController, report.Cause+"."
+	subject, text, next := theController, report.Cause+".", ""
 	if len(tasks) > 0 {
 		hosts := make([]string, len(tasks))
 		for i, t := range tasks {
@@ -137,7 +113,10 @@ func (s *Supervisor) say(report inspect.Report, tasks ...*task) {
 		subject = notice.Hosts(hosts)
 		text = fmt.Sprintf(`%s into "%s"%s, %s`,
 			failure.Duration(s.now()-tasks[0].since), procs.Printable(tasks[0].GetName()), where, text)
+		if report.Action == inspect.Notice && !tasks[0].answered() {
+			next = " To stop waiting: " + notice.FailCommand(hosts[:min(len(hosts), notice.HostsInCommand)], s.controller.PID)
+		}
 	}
-	s.notices.Say(string(report.Kind), subject, strings.TrimSpace(text+" "+report.Remedy))
+	s.notices.Say(string(report.Kind), subject, strings.TrimSpace(text+" "+report.Remedy)+next)
 	s.record.Add(incident(false, &sentence{failure.Found(report.Finding), report.Graph}, tasks...))
 }

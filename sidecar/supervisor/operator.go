@@ -1,10 +1,8 @@
 package supervisor
 
 import (
-	"cmp"
 	"context"
-	"maps"
-	"slices"
+	"fmt"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -12,60 +10,17 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/failure"
-	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
 )
 
+// killPatience bounds the ending of a command on a target.
+const killPatience = 5 * time.Second
+
 var errOver = status.Error(codes.Unavailable, "the run is ending")
-
-// Status describes the run and its tasks in flight.
-func (s *Supervisor) Status(context.Context, *plugin.StatusRequest) (*plugin.RunStatus, error) {
-	var run *plugin.RunStatus
-	var controller inspect.Controller
-	var running []inspect.Task
-	s.update(func() { run, controller, running = s.summary(), s.describeController(), s.describeTasks() })
-	if run == nil {
-		return nil, errOver
-	}
-
-	rows := map[uint32]*plugin.TaskStatus{}
-	for _, row := range run.GetTasks() {
-		rows[row.GetTask()] = row
-	}
-	loads := s.meter.measure(running)
-	for i, finding := range s.inspector.Explain(controller, running) {
-		row := rows[running[i].ID]
-		row.Kind, row.WaitsOn = string(finding.Kind), finding.WaitsOn
-		row.CpuPercent, row.MemoryBytes = loads[i].cpuPercent, loads[i].memory
-	}
-	return run, nil
-}
-
-func (s *Supervisor) summary() *plugin.RunStatus {
-	state, _ := s.census(false)
-	run := &plugin.RunStatus{
-		RunId: s.hello.GetRunId(), ControllerPid: int32(s.controller.PID), Mode: s.hello.GetMode(),
-		Elapsed: time.Since(s.controller.Started()).Seconds(), Play: procs.Printable(s.play.GetName()), Hosts: s.play.GetHosts(),
-		Task: procs.Printable(s.latestTask), Outcomes: maps.Clone(s.outcomes), IdleWorkers: int32(state.Idle),
-	}
-	for _, playbook := range s.hello.GetPlaybooks() {
-		run.Playbooks = append(run.Playbooks, procs.Printable(playbook))
-	}
-	now := s.now()
-	for _, t := range s.tasks {
-		run.Tasks = append(run.Tasks, &plugin.TaskStatus{
-			Task: t.GetTask(), Host: procs.Printable(t.GetHost()), Name: procs.Printable(t.GetName()),
-			Pid: int32(t.pid), Watched: t.GetWatched(), Elapsed: (now - t.since).Seconds(),
-		})
-	}
-	slices.SortFunc(run.Tasks, func(a, b *plugin.TaskStatus) int {
-		return cmp.Or(cmp.Compare(b.GetElapsed(), a.GetElapsed()), cmp.Compare(a.GetTask(), b.GetTask()))
-	})
-	return run
-}
 
 // Stacks returns the Python stacks of a worker or of the controller.
 func (s *Supervisor) Stacks(_ context.Context, request *plugin.StacksRequest) (*plugin.StacksReply, error) {
@@ -92,7 +47,17 @@ func (s *Supervisor) Stacks(_ context.Context, request *plugin.StacksRequest) (*
 func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*plugin.FailReply, error) {
 	var t *task
 	host, outcome, err := procs.Printable(request.GetHost()), make(chan *plugin.Verdict, 1), errOver
-	fail := func(t *task, waiting verdict.Finding) {
+	notKilled := make(chan error, 1)
+	fail := func(t *task, waiting verdict.Finding, sight remote.Sight) {
+		if request.GetKill() && sight.OnTarget() {
+			t.endRemote = func() error {
+				ctx, cancel := context.WithTimeout(context.Background(), killPatience)
+				defer cancel()
+				err := sight.Kill(ctx)
+				notKilled <- err
+				return err
+			}
+		}
 		if !t.answered() {
 			s.condemn(t, &sentence{failure.Operator(s.now()-t.since, waiting), waiting.Graph})
 		}
@@ -105,7 +70,7 @@ func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*pl
 		if t.running() {
 			s.explainThen([]*task{t}, fail)
 		} else {
-			fail(t, verdict.Finding{})
+			fail(t, verdict.Finding{}, remote.Sight{})
 		}
 	})
 	if err != nil {
@@ -116,7 +81,14 @@ func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*pl
 		if v == nil {
 			return nil, status.Errorf(codes.Aborted, "the task of %s ended before it could be failed", host)
 		}
-		return &plugin.FailReply{TaskName: procs.Printable(t.GetName()), Verdict: v}, nil
+		reply := &plugin.FailReply{TaskName: procs.Printable(t.GetName()), Verdict: v}
+		if request.GetKill() && v.GetMayStillBeRunning() {
+			reply.NotKilled = "it is privileged, or does not go through Ansible's ssh connection"
+			if len(notKilled) > 0 {
+				reply.NotKilled = fmt.Sprint(<-notKilled)
+			}
+		}
+		return reply, nil
 	case <-ctx.Done():
 		return nil, status.FromContextError(ctx.Err()).Err()
 	}

@@ -23,6 +23,7 @@ type task struct {
 	sentence   *sentence // why; nil while that is being worked out
 	abandoned  *plugin.TaskAbandoned
 	concluding bool
+	endRemote  func() error             // ends its command on the target, if the operator asked for that
 	waiters    []chan<- *plugin.Verdict // of Fail calls; they get nil if the task finishes by itself
 }
 

@@ -1,63 +1,275 @@
 package verdict
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/waitgraph"
 )
 
-// The kinds that only a look at a task's target gives.
+// The kinds that only a look at the machine of a task's command gives.
 const (
 	UninterruptibleIO Kind = "uninterruptible-io"
 	LockWait          Kind = "lock-wait"
 	PeerSilent        Kind = "peer-silent"
+	MasterFrozen      Kind = "master-frozen"
 )
 
-// Command rules on a task's command, in snapshots of the machine that it runs on.
-func (j *Judge) Command(pid int) Ruling {
-	v := j.Now.Vertices[pid]
-	if v == nil {
-		return Gone(pid)
-	}
-	return j.first(v, []rule{j.uninterruptible, j.lockWait, j.prompt, j.orphanLeak})
+// Gist tells apart findings of one kind that each deserve a notice.
+type Gist string
+
+// The gists.
+const (
+	Working  Gist = "working"
+	OnSocket Gist = "socket"
+	Polling  Gist = "polling"
+	Exited   Gist = "exited"
+)
+
+// CommandRuling is the ruling on a task's command.
+type CommandRuling struct {
+	Ruling
+	Gist Gist
+	Read uint64 // with a Leak, the bytes that its readers have had
 }
 
-// lasting returns a descendant of v that passes test in both snapshots, and has used no CPU between them.
-func (j *Judge) lasting(v *waitgraph.Vertex, test func(*waitgraph.Vertex) bool) *waitgraph.Vertex {
-	for _, process := range j.Now.Snapshot.Tree(v.PID) {
-		if now := j.Now.Vertices[process.PID]; now != nil && test(now) {
-			if then := j.earlier(now); then != nil && test(then) && then.CPU == now.CPU {
-				return now
+// inquiry is the judging of one command.
+type inquiry struct {
+	*Judge
+	Machine
+	top     *waitgraph.Vertex
+	tree    []*waitgraph.Vertex // the deepest first
+	inLogin bool
+}
+
+// Command rules on a task's command, in two snapshots of the machine that it runs on. inLogin says that
+// the login shell has not got to the command yet.
+func (j *Judge) Command(pid int, machine Machine, inLogin bool) CommandRuling {
+	q := inquiry{Judge: j, Machine: machine, top: j.Now.Vertices[pid], inLogin: inLogin}
+	if q.top == nil {
+		return CommandRuling{Ruling: Gone(pid)}
+	}
+	for _, process := range slices.Backward(j.Now.Snapshot.Tree(pid)) {
+		if v := j.Now.Vertices[process.PID]; v != nil {
+			q.tree = append(q.tree, v)
+		}
+	}
+	rules := []func() (CommandRuling, bool){
+		q.stalled, q.blockedOnLock, q.question, q.packageLock, q.leak, q.working, q.polledLock, q.onSocket,
+	}
+	for _, rule := range rules {
+		if ruling, found := rule(); found {
+			return ruling
+		}
+	}
+	return q.idle()
+}
+
+// about starts a ruling in which v does something. doing names no pid; details may.
+func (q inquiry) about(kind Kind, v *waitgraph.Vertex, doing, details, remedy string) CommandRuling {
+	ruling := q.describe(kind, q.top, v)
+	ruling.Cause, ruling.WaitsOn, ruling.Remedy = q.subject(v)+" "+doing+details, v.Label()+", which "+doing, remedy
+	return CommandRuling{Ruling: ruling}
+}
+
+var wrappers = []string{"sh", "dash", "ash", "bash", "zsh", "env", "sudo", "timeout", "nohup"}
+
+// subject names v with the programs that it runs under.
+func (q inquiry) subject(v *waitgraph.Vertex) string {
+	var callers []string
+	for above, steps := v, 0; above != q.top && steps < len(q.tree); steps++ {
+		if above = q.Now.Vertices[above.Parent]; above == nil {
+			break
+		}
+		label := above.Label()
+		if above.Module != "" {
+			label = "the " + label
+		}
+		if !slices.Contains(wrappers, above.Name) && label != v.Label() && !slices.Contains(callers, label) {
+			callers = append(callers, label)
+		}
+	}
+	if len(callers) > maxListed { // the outermost are those that the playbook names
+		callers = callers[len(callers)-maxListed:]
+	}
+	switch {
+	case q.inLogin:
+		return v.Title() + ", in a login script,"
+	case len(callers) > 0:
+		return fmt.Sprintf("%s, under %s,", v.Title(), list(callers))
+	}
+	return v.Title()
+}
+
+func (q inquiry) leaf(v *waitgraph.Vertex) bool {
+	return !slices.ContainsFunc(v.Children, func(pid int) bool { return q.Now.Vertices[pid] != nil })
+}
+
+// quiet reports whether v was there at the first snapshot, and has since neither computed nor read.
+func (q inquiry) quiet(v *waitgraph.Vertex) bool {
+	then := q.earlier(v)
+	return then != nil && v.CPU-then.CPU < workingCPU && q.Earlier[v.PID].Read == q.Later[v.PID].Read
+}
+
+func (q inquiry) stalled() (CommandRuling, bool) {
+	for _, onServer := range []bool{true, false} {
+		for _, v := range q.tree {
+			for _, thread := range v.Threads {
+				if thread.State == procs.Uninterruptible && q.OnServer[thread.TID] == onServer && q.threadStill(v, thread) && (onServer || q.leaf(v)) {
+					return q.onMount(v, q.Mounts[thread.TID], onServer), true
+				}
 			}
 		}
 	}
-	return nil
+	return CommandRuling{}, false
 }
 
-func (j *Judge) uninterruptible(v *waitgraph.Vertex) (Ruling, bool) {
-	found := j.lasting(v, func(v *waitgraph.Vertex) bool { return v.State == procs.Uninterruptible })
-	if found == nil {
-		return Ruling{}, false
+func (q inquiry) onMount(v *waitgraph.Vertex, mounts []Mount, onServer bool) CommandRuling {
+	var named string
+	var served []string
+	for _, mount := range mounts {
+		if title := fmt.Sprintf("%s (%s)", mount.Point, mount.Type); mount.Named {
+			named = title
+		} else {
+			served = append(served, title)
+		}
 	}
-	ruling := j.describe(UninterruptibleIO, v, found)
-	ruling.Cause, ruling.WaitsOn = found.Title()+" is in uninterruptible I/O", found.Label()+", which is in uninterruptible I/O"
-	ruling.Remedy = "Check the machine's disks and network file systems: as a rule no signal ends this wait."
+	const remedy = "Bring its server back, or detach it with umount -f -l."
+	switch hidden := len(v.Holds) == 0; {
+	case slices.Contains(served, named):
+		return q.about(UninterruptibleIO, v, "waits for the mount "+named, ", which does not answer", remedy)
+	case len(served) == 1 && (onServer || hidden):
+		return q.about(UninterruptibleIO, v, "waits for a file system, probably the mount "+served[0], "", remedy)
+	case len(served) > 0 && (onServer || hidden):
+		return q.about(UninterruptibleIO, v, "waits for a file system, probably one of the mounts "+list(served), "", remedy)
+	case named != "":
+		named = " on " + named
+	}
+	return q.about(UninterruptibleIO, v, "is in uninterruptible I/O"+named, "", "Check the machine's disks and dmesg: as a rule no signal ends this wait.")
+}
+
+// workingCPU is more, between two snapshots, than a loop that polls takes.
+const workingCPU = 30 * time.Millisecond
+
+func (q inquiry) working() (CommandRuling, bool) {
+	cpu := func(v *waitgraph.Vertex) time.Duration {
+		then := q.earlier(v)
+		switch {
+		case then == nil:
+			return v.CPU
+		case v.State == procs.Running && then.State == procs.Running: // however little it gets
+			return max(v.CPU-then.CPU, workingCPU)
+		}
+		return v.CPU - then.CPU
+	}
+	doing, v := "is using CPU", slices.MaxFunc(q.tree, func(a, b *waitgraph.Vertex) int { return cmp.Compare(cpu(a), cpu(b)) })
+	if cpu(v) < workingCPU {
+		at := slices.IndexFunc(q.tree, func(v *waitgraph.Vertex) bool {
+			const loggingAlone = 64 << 10
+			return q.earlier(v) != nil && q.Later[v.PID].Disk > q.Earlier[v.PID].Disk+loggingAlone
+		})
+		if at < 0 {
+			return CommandRuling{}, false
+		}
+		doing, v = "is using the disk", q.tree[at]
+	}
+	ruling := q.about(Waiting, v, doing, "", "")
+	ruling.Gist = Working
 	return ruling, true
 }
 
-func (j *Judge) lockWait(v *waitgraph.Vertex) (Ruling, bool) {
-	found := j.lasting(v, func(v *waitgraph.Vertex) bool {
-		return slices.ContainsFunc(v.Leads, func(t procs.Thread) bool { return t.Wait.Call == procs.Flock || t.Wait.Call == procs.RecordLock })
-	})
-	if found == nil {
-		return Ruling{}, false
+// onSocket prefers a network peer to a local one, and passes over sockets within the command.
+func (q inquiry) onSocket() (CommandRuling, bool) {
+	for _, network := range []bool{true, false} {
+		for _, v := range q.tree {
+			for _, thread := range v.Threads {
+				for _, file := range slices.Backward(thread.Wait.Files) {
+					peer, known := q.Peers[file.Target]
+					if known && peer.Network == network && !q.within(peer.PID) && (q.leaf(v) || network || !thread.Wait.Vague) && peer.Name+peer.Server != "" {
+						return q.onPeer(v, peer), true
+					}
+				}
+			}
+		}
 	}
-	ruling := j.describe(LockWait, v, found)
-	ruling.Cause = found.Title() + " waits for a file lock whose holder cannot be seen"
-	if links := found.Waits(); len(links) > 0 {
-		ruling.Cause, ruling.Culprits = links[0].String(), []int{links[0].To.PID}
+	return CommandRuling{}, false
+}
+
+func (q inquiry) within(pid int) bool {
+	v := q.Now.Vertices[pid]
+	return v != nil && q.Now.Below(v, q.top)
+}
+
+func (q inquiry) onPeer(v *waitgraph.Vertex, peer Peer) CommandRuling {
+	doing, details, remedy := "waits on a connection to "+peer.Name, "", "If it is not just slow, check that peer, and give the program a timeout."
+	switch {
+	case peer.Listening:
+		doing, remedy = "listens on "+peer.Name, "A server that stays in the foreground never ends: start it with a service manager or async."
+	case peer.Connecting:
+		doing, remedy = "is trying to connect to "+peer.Name, "Check the address, the route and any firewall or proxy."
+	case !peer.Network:
+		doing = strings.TrimSpace("waits on the socket " + peer.Name)
+		if peer.Server != "" {
+			details = " for " + peer.Server
+		}
 	}
-	ruling.Remedy = "Let the lock's holder finish, or end it."
-	return ruling, true
+	if v.Name == "systemctl" {
+		remedy = "See `systemctl list-jobs` there for the unit that has not finished, or use no_block."
+	}
+	ruling := q.about(Waiting, v, doing, details, remedy)
+	ruling.Gist = OnSocket
+	return ruling
+}
+
+// idle says no more than is known: neither that the command is at work nor that it is stuck.
+func (q inquiry) idle() CommandRuling {
+	v := q.tree[0]
+	if at := slices.IndexFunc(q.tree, func(v *waitgraph.Vertex) bool { return v.State == procs.Stopped }); at >= 0 {
+		return q.about(Waiting, q.tree[at], "is stopped", "", "Continue it with SIGCONT, and find out what stopped it.")
+	}
+	if len(v.Leads) == 0 {
+		return q.about(Waiting, v, "is ending", "", "")
+	}
+	switch wait := v.Leads[0].Wait; {
+	case wait.Call == procs.Unseen:
+		return q.about(Waiting, v, "uses no CPU", ", and what it waits on is hidden from the login user", "Only a task that uses sudo without a password is looked at with its privilege.")
+	case wait.Call == procs.Transfer && len(wait.Files) == 0:
+		return q.about(Waiting, v, "waits for an event or a timer", "", "")
+	}
+	if ruling, found := q.mayPoll(v); found {
+		return ruling
+	}
+	return q.about(Waiting, v, v.Doing(), "", "")
+}
+
+// SilentPeer is the ruling on a connection over which nothing came back.
+func SilentPeer(address string, waited time.Duration) CommandRuling {
+	return CommandRuling{Ruling: Ruling{Finding: Finding{
+		Kind: PeerSilent, Certainty: Suspected, WaitsOn: "a peer that does not answer",
+		Cause:  fmt.Sprintf("the peer %s does not answer: nothing came back over the task's connection in %v", address, waited),
+		Remedy: "Check the host and the network. Add -o ServerAliveInterval=15 to ssh_args, so that ssh gives such a peer up.",
+	}}}
+}
+
+// FrozenMaster is the ruling on a ControlMaster that does not answer on its own socket. Its status and address may be zero.
+func FrozenMaster(master procs.Status, socket, address string, waited time.Duration) CommandRuling {
+	title, state := "its ControlMaster", fmt.Sprintf("has not answered in %v", waited)
+	if master.PID != 0 {
+		title += fmt.Sprintf(" (pid %d)", master.PID)
+	}
+	if address != "" {
+		title += " for " + address
+	}
+	if master.State == procs.Stopped {
+		state = "is stopped"
+	}
+	return CommandRuling{Ruling: Ruling{Finding: Finding{
+		Kind: MasterFrozen, Certainty: Suspected, WaitsOn: "a ControlMaster that does not answer",
+		Cause:  fmt.Sprintf("ssh waits on the control socket %s, and %s %s", procs.Printable(socket), title, state),
+		Remedy: "End that master, and the next ssh makes a new connection.",
+	}}}
 }

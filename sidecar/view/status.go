@@ -80,7 +80,9 @@ func LiveRuns(runs []*plugin.RunStatus) string {
 // Failed says what `fail` did.
 func Failed(host string, reply *plugin.FailReply) string {
 	said := fmt.Sprintf("Failed the task [%s] on %s.", reply.GetTaskName(), host)
-	if reply.GetVerdict().GetMayStillBeRunning() {
+	if why := reply.GetNotKilled(); why != "" {
+		said += " Its command was not ended: " + why + "."
+	} else if reply.GetVerdict().GetMayStillBeRunning() {
 		said += " Its command was out of reach and may still be running."
 	}
 	return procs.Printable(said)

@@ -1,0 +1,28 @@
+package notice
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// HostsInCommand bounds the hosts that one notice's command should name.
+const HostsInCommand = 50
+
+var plainWord = regexp.MustCompile(`^[\w.:@/+-]+$`)
+
+// FailCommand returns the command that fails these hosts' tasks in the run of that controller, ready to paste.
+func FailCommand(hosts []string, controller int) string {
+	words := []string{"forkguard", "fail"}
+	if slices.ContainsFunc(hosts, func(host string) bool { return strings.HasPrefix(host, "-") }) {
+		words = append(words, "--")
+	}
+	for _, host := range hosts {
+		if !plainWord.MatchString(host) {
+			host = "'" + strings.ReplaceAll(host, "'", `'\''`) + "'"
+		}
+		words = append(words, host)
+	}
+	return fmt.Sprintf("%s %d", strings.Join(words, " "), controller)
+}

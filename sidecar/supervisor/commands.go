@@ -1,0 +1,45 @@
+package supervisor
+
+import (
+	"slices"
+
+	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/remote"
+	"forkguard/sidecar/verdict"
+)
+
+// describeCommands lists the tasks whose commands may be looked at, on whichever machine.
+func (s *Supervisor) describeCommands() (commands []remote.Task) {
+	for _, t := range s.tasks {
+		commands = s.appendCommand(commands, t)
+	}
+	return commands
+}
+
+func (s *Supervisor) appendCommand(commands []remote.Task, t *task) []remote.Task {
+	if !t.running() || t.answered() || lifetime.Blind() {
+		return commands
+	}
+	limits := s.limits(t)
+	return append(commands, remote.Task{
+		ID: t.GetTask(), Worker: t.pid, Action: t.GetAction(), Age: s.now() - t.since, Spare: limits.GetSpareTarget(),
+		NoticeAfter: seconds(limits.GetNoticeAfter()), LeakGrace: seconds(limits.GetLeakGrace()),
+	})
+}
+
+// addSights completes the reports with what was seen of each task's command.
+func (s *Supervisor) addSights(reports []inspect.Report, seen map[uint32]remote.State) []inspect.Report {
+	for i, report := range reports {
+		if state, looked := seen[report.Task]; looked && !report.Controller && report.Action == inspect.Notice {
+			reports[i].Finding = state.Over(report.Finding)
+		}
+	}
+	for id, state := range seen {
+		if t := s.tasks[id]; state.Leaked && t != nil && !t.answered() {
+			finding := state.Over(verdict.Finding{Kind: verdict.Waiting, PID: t.pid})
+			reports = slices.Insert(reports, 0, inspect.Report{Finding: finding, Task: id, Action: inspect.FailTask})
+		}
+	}
+	return reports
+}
