@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
 from . import patching, rundir
 
@@ -17,11 +17,14 @@ _PR_SET_PTRACER = 0x59616D61
 _HAS_YAMA = os.path.exists("/proc/sys/kernel/yama/ptrace_scope")
 _OWN_STACK = 63  # a real-time signal, which only Linux has
 _USER_SIGNALS = (signal.SIGUSR1, signal.SIGUSR2)
+_HANDLERS: Dict[int, str] = {}
 # The clock by which the kernel dates a process. Python 3.6 has no name for CLOCK_BOOTTIME.
 _BIRTH_CLOCK = 7 if sys.platform == "linux" else time.CLOCK_REALTIME
 
 
 class Notes:
+    _latest: Any = None
+
     def __init__(self, run_dir: str) -> None:
         self._written = False
         self.descriptor = -1
@@ -34,6 +37,7 @@ class Notes:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(signal.SIGURG, self._write_stacks)
                 signal.siginterrupt(signal.SIGURG, False)
+        self._record_handlers()
 
     def _write_stacks(self, *_: Any) -> None:
         """Python runs this with the GIL held, so no thread's frames change meanwhile."""
@@ -100,7 +104,7 @@ class Notes:
         patching.all_or_none(lambda: patching.wrap(ActionBase, "_configure_module", patching.EXPLAIN)(noting))
 
     def record_alarms(self) -> None:
-        """Note what may end a wait on a lock, and /proc does not show: alarms, and what a signal's handler is for."""
+        """Note each alarm, which /proc does not show and which may end a wait on a lock."""
 
         def arming(arm: Any, *args: Any, **kwargs: Any) -> Any:
             previous = arm(*args, **kwargs)
@@ -110,26 +114,34 @@ class Notes:
                 self.write("alarm %s" % ("inf" if interval else due))
             return previous
 
-        def handling(install: Any, *args: Any, **kwargs: Any) -> Any:
-            previous = install(*args, **kwargs)
-            if args and args[0] in _USER_SIGNALS:
-                self._note_handler(args[0])
-            return previous
-
         patching.wrap(signal, "alarm", patching.EXPLAIN)(arming)
         patching.wrap(signal, "setitimer", patching.EXPLAIN)(arming)
-        patching.wrap(signal, "signal", patching.EXPLAIN)(handling)
-        patching.wrap(faulthandler, "register", patching.EXPLAIN)(handling)
-        for number in _USER_SIGNALS:
-            if callable(signal.getsignal(number)):
-                self._note_handler(number)
 
-    def _note_handler(self, number: int) -> None:
-        """Ansible's own handlers and faulthandler's, which Python does not know of, only dump stacks."""
-        handler = signal.getsignal(number)
-        module = str(getattr(getattr(handler, "func", handler), "__module__", ""))
-        is_ansibles = module.startswith("ansible.") and not module.startswith("ansible.plugins.")
-        self.write("%s %d" % ("wakes" if callable(handler) and not is_ansibles else "dumps", number))
+    def _record_handlers(self) -> None:
+        """Note whether a caught signal may end a wait. A fork has its parent's patches already."""
+        if Notes._latest is None:
+            patching.wrap(signal, "signal", patching.EXPLAIN)(_install_handler)
+            patching.wrap(faulthandler, "register", patching.EXPLAIN)(_install_handler)
+            _HANDLERS.update((n, _purpose(n)) for n in _USER_SIGNALS if callable(signal.getsignal(n)))
+        Notes._latest = self
+        if _HANDLERS:
+            self.write(*_HANDLERS.values())
+
+
+def _install_handler(install: Any, *args: Any, **kwargs: Any) -> Any:
+    previous = install(*args, **kwargs)
+    if args and args[0] in _USER_SIGNALS and Notes._latest:
+        _HANDLERS[args[0]] = _purpose(args[0])
+        Notes._latest.write(_HANDLERS[args[0]])
+    return previous
+
+
+def _purpose(number: int) -> str:
+    """Ansible's own handlers only dump stacks, as do faulthandler's, which `signal` does not know of."""
+    handler = signal.getsignal(number)
+    module = str(getattr(getattr(handler, "func", handler), "__module__", ""))
+    is_ansibles = module.startswith("ansible.") and not module.startswith("ansible.plugins.")
+    return "%s %d" % ("wakes" if callable(handler) and not is_ansibles else "dumps", number)
 
 
 def allow_inspection_by(pid: int) -> None:

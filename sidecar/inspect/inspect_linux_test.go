@@ -28,9 +28,9 @@ libc.pthread_mutex_lock(mutex); ready(); libc.pthread_mutex_lock(mutex)`},
 signal.signal(signal.SIGALRM, print); notes.write("alarm 0"); ready(); block()`},
 		"a lock beside Ansible's stack dumps": {verdict.Deadlock, "no thread is left", `
 def dump(*_): pass
-dump.__module__ = "ansible._internal._any"; notes.record_alarms(); signal.signal(signal.SIGUSR1, dump); ready(); block()`},
+dump.__module__ = "ansible._internal._any"; signal.signal(signal.SIGUSR1, dump); ready(); block()`},
 		"a lock beside faulthandler": {verdict.Deadlock, "no thread is left", `
-import faulthandler; notes.record_alarms(); faulthandler.register(signal.SIGUSR2); ready(); block()`},
+import faulthandler; faulthandler.register(signal.SIGUSR2); ready(); block()`},
 		"a lock with the fork's threads": {verdict.Deadlock, `controller ran flusher\x1b`, `
 notes.write("thread flusher\x1b"); ready(); block()`},
 		"a child's full pipe": {verdict.Deadlock, "writes to a pipe read by the worker", `
@@ -67,7 +67,7 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 		"a signal from outside": "signal.signal(signal.SIGUSR1, print); ready(); block()",
 		"a plugin's handler in place of Ansible's": `
 def wake(*_): pass
-wake.__module__ = "ansible.plugins.lookup.mine"; notes.record_alarms(); notes.write("dumps 10"); signal.signal(signal.SIGUSR1, wake); ready(); block()`,
+wake.__module__ = "ansible.plugins.lookup.mine"; notes.write("dumps 10"); signal.signal(signal.SIGUSR1, wake); ready(); block()`,
 		"a child that signals":  `subprocess.Popen(["sleep", "600"]); ready(); block()`,
 		"a stopped child":       `child = subprocess.Popen(["cat"], stdin=subprocess.PIPE); child.send_signal(signal.SIGSTOP); ready(); child.wait()`,
 		"a child under timeout": `child = subprocess.Popen(["timeout", "--foreground", "600", "cat"], stdin=subprocess.PIPE); ready(); child.wait()`,
