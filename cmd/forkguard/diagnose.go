@@ -19,7 +19,7 @@ func init() {
 		Short: "Explain why an Ansible run hangs, even one that never had forkguard",
 		Long: `Explain what an Ansible run is waiting on. It works on any Ansible and Python, needs
 nothing in the run, and changes nothing. PID is the controller, one of its workers or a
-wrapper around it; with none, it is this user's only run. Python stacks need py-spy on PATH.
+wrapper around it; with none, it is this user's only run.
 
 Exit status: 0 if the run is only waiting, 1 for a finding, 2 if it could not look.`,
 		Example: `  forkguard diagnose
@@ -64,7 +64,7 @@ Exit status: 0 if the run is only waiting, 1 for a finding, 2 if it could not lo
 	flags.BoolVar(&asDOT, "dot", false, "print the wait graph for Graphviz")
 	flags.BoolVar(&remote, "remote", false, "also look at the targets of ssh tasks, over their own connections")
 	flags.Float64Var(&remoteTimeout, "remote-timeout", 6, "`seconds` to wait for a target")
-	flags.BoolVar(&noStacks, "no-stacks", false, "do not run py-spy")
+	flags.BoolVar(&noStacks, "no-stacks", false, "do not read Python stacks")
 	command.MarkFlagsMutuallyExclusive("json", "dot")
 	root.AddCommand(command)
 }

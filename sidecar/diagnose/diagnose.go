@@ -24,7 +24,7 @@ const (
 
 // Options say how far to look.
 type Options struct {
-	Stacks      bool          // by py-spy, if that is installed
+	Stacks      bool          // read Python stacks
 	RemoteLimit time.Duration // for each target of an ssh task; 0 leaves the targets alone
 }
 
@@ -39,6 +39,7 @@ type Diagnosis struct {
 // Finding adds to a verdict what only a look from outside gives.
 type Finding struct {
 	verdict.Finding
+	Task    string           `json:"task,omitempty"`    // its name, in a guarded run
 	Command string           `json:"command,omitempty"` // would free the run
 	Effect  string           `json:"effect,omitempty"`  // what else that command does
 	Target  *verdict.Finding `json:"target,omitempty"`  // on the task's host, with that host's pids
@@ -90,7 +91,9 @@ func look(ctx context.Context, pid int, options Options) (Diagnosis, error) {
 	if err != nil {
 		return Diagnosis{}, err
 	}
-	return explain(ctx, verdict.NewJudge(before, now, roles), controller.PID, options), nil
+	guard := askSidecar(ctx, controller.PID, roles[controller.PID].Guarded)
+	guard.inform(roles, now)
+	return explain(ctx, verdict.NewJudge(before, now, roles), controller.PID, guard, options), nil
 }
 
 func take(table *procs.Table, controller procs.ID) (*procs.Snapshot, error) {
@@ -104,29 +107,29 @@ func take(table *procs.Table, controller procs.ID) (*procs.Snapshot, error) {
 		return nil, fmt.Errorf("no permission to look at pid %d (%w); run this as its user or as root", controller.PID, err)
 	}
 	collector.SearchMachine(collector.PIDs(), controller)
+	collector.Describe(collector.PIDs())
 	return &collector.Snapshot, nil
 }
 
-func explain(ctx context.Context, judge *verdict.Judge, controller int, options Options) Diagnosis {
+func explain(ctx context.Context, judge *verdict.Judge, controller int, guard *guard, options Options) Diagnosis {
 	diagnosis := Diagnosis{Controller: controller}
 	rulings := []verdict.Ruling{judge.Controller(controller)}
-	guarded := judge.Now.Vertices[controller] != nil && judge.Now.Vertices[controller].Guarded
 	for _, pid := range judge.Now.Snapshot.PIDs() {
-		if v := judge.Now.Vertices[pid]; v != nil && v.Role == waitgraph.Worker {
+		if v := judge.Now.Vertices[pid]; v != nil && v.Role == waitgraph.Worker && !guard.knowsIdle(pid) {
 			rulings = append(rulings, judge.Worker(pid))
 			diagnosis.Workers++
 		}
 	}
-	if guarded {
-		diagnosis.Remarks = append(diagnosis.Remarks, "This run is guarded, and some workers may be idle: `forkguard top` knows their hosts and tasks.")
+	if guard.guarded && guard.tasks == nil {
+		diagnosis.Remarks = append(diagnosis.Remarks, "The run's sidecar did not answer, so some of these workers may be idle.")
 	}
 	if options.Stacks {
-		diagnosis.Remarks = append(diagnosis.Remarks, addStacks(ctx, rulings)...)
+		diagnosis.Remarks = append(diagnosis.Remarks, addStacks(ctx, rulings, guard)...)
 	}
 	for _, ruling := range rulings {
 		// A controller that waits for its workers has nothing to add.
-		if ruling.PID != controller || ruling.Kind != verdict.Waiting || diagnosis.Workers == 0 {
-			diagnosis.Findings = append(diagnosis.Findings, complete(judge.Now, ruling, guarded))
+		if ruling.PID != controller || ruling.Kind != verdict.Waiting || ruling.OwnWait() || diagnosis.Workers == 0 {
+			diagnosis.Findings = append(diagnosis.Findings, guard.name(complete(judge.Now, ruling, guard.guarded)))
 		}
 	}
 	return diagnosis

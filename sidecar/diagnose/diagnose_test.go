@@ -9,18 +9,20 @@ import (
 
 func TestIsAnsible(t *testing.T) {
 	for line, want := range map[string]bool{
-		"/usr/bin/python2.7 /usr/bin/ansible-playbook site.yml":       true,
-		"/usr/bin/python2 /usr/bin/ansible-playbook-2.7 site.yml":     true,
-		"/usr/libexec/platform-python -s /usr/bin/ansible all":        true,
-		"/Frameworks/Python -X dev -m ansible playbook":               true,
-		"python3 -m ansible.cli.playbook site.yml":                    true,
-		"python3 /nix/store/x/bin/.ansible-playbook-wrapped site.yml": true,
-		"python3 /usr/bin/ansible-connection 1 2":                     false,
-		"python3 /usr/bin/ansible-runner run":                         false,
-		"python3 -c ansible":                                          false,
-		"python3 tool.py ansible-playbook":                            false,
-		"vim ansible":                                                 false,
-		"":                                                            false,
+		"/usr/bin/python2.7 /usr/bin/ansible-playbook site.yml":              true,
+		"/usr/bin/python2 /usr/bin/ansible-playbook-2.7 site.yml":            true,
+		"/usr/libexec/platform-python -s /usr/bin/ansible all":               true,
+		"/Frameworks/Python -X dev -m ansible playbook":                      true,
+		"python3 -m ansible.cli.playbook site.yml":                           true,
+		"python3 /nix/store/x/bin/.ansible-playbook-wrapped site.yml":        true,
+		"python3 /usr/bin/ansible-connection 1 2":                            false,
+		"python3 /usr/bin/ansible-runner run":                                false,
+		"python3 -E -c code /s/hook/sitecustomize.py /pipx/ansible-playbook": true,
+		"python3 -c code x ansible-playbook":                                 false,
+		"python3 -c ansible":                                                 false,
+		"python3 tool.py ansible-playbook":                                   false,
+		"vim ansible":                                                        false,
+		"":                                                                   false,
 	} {
 		if got := isAnsible(strings.Fields(line)); got != want {
 			t.Errorf("%q: got %v", line, got)

@@ -6,74 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
-	"forkguard/sidecar/verdict"
 )
 
-const (
-	spyLimit = 5 * time.Second
-	// maxSpied bounds the workers whose stacks are read. Those with a finding come first.
-	maxSpied = 8
-)
-
-// addStacks returns remarks on what it could not do. The controller's ruling is the first.
-func addStacks(ctx context.Context, rulings []verdict.Ruling) []string {
-	program, err := exec.LookPath("py-spy")
-	if err != nil {
-		return []string{"Install py-spy to see Python stacks, and with them the plugin at fault."}
-	}
-	workers := make([]*verdict.Ruling, len(rulings)-1)
-	for i := range workers {
-		workers[i] = &rulings[i+1]
-	}
-	grave := func(r *verdict.Ruling) bool { return r.Kind != verdict.Waiting }
-	workers = slices.Concat(
-		slices.DeleteFunc(slices.Clone(workers), func(r *verdict.Ruling) bool { return !grave(r) }),
-		slices.DeleteFunc(slices.Clone(workers), grave))
-	workers = workers[:min(len(workers), maxSpied)]
-
-	failures := make([]error, len(workers)+1)
-	var group sync.WaitGroup
-	group.Go(func() { failures[0] = spyOnController(ctx, program, &rulings[0]) })
-	for i, ruling := range workers {
-		group.Go(func() {
-			var stacks notes.Stacks
-			// Each l shows 128 more characters of a variable, and the host's name is some way into the task's.
-			stacks, ruling.Host, failures[i+1] = spy(ctx, program, ruling.PID, "-"+strings.Repeat("l", 200))
-			*ruling = ruling.WithStacks(stacks)
-		})
-	}
-	group.Wait()
-	if at := slices.IndexFunc(failures, func(err error) bool { return err != nil }); at >= 0 {
-		return []string{fmt.Sprintf("py-spy gave no stacks: %v.", failures[at])}
-	}
-	return nil
-}
-
-// spyOnController lets stacks make a finding only if they stay the same: a healthy controller is often in a callback.
-func spyOnController(ctx context.Context, program string, ruling *verdict.Ruling) error {
-	stacks, _, err := spy(ctx, program, ruling.PID)
-	if err != nil {
-		return err
-	}
-	informed := ruling.WithStacks(stacks)
-	if ruling.Kind == verdict.Waiting && informed.Kind != verdict.Waiting {
-		time.Sleep(gap)
-		again, _, err := spy(ctx, program, ruling.PID)
-		if err != nil || ruling.WithStacks(again).Cause != informed.Cause {
-			return err
-		}
-	}
-	*ruling = informed
-	return nil
-}
+const spyLimit = 5 * time.Second
 
 // spy reads a process's memory without stopping it. Of its variables only the host's name is kept.
 func spy(ctx context.Context, program string, pid int, options ...string) (stacks notes.Stacks, host string, err error) {

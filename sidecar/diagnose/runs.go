@@ -15,30 +15,19 @@ import (
 	"forkguard/sidecar/waitgraph"
 )
 
-var (
-	interpreter = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)^(platform-)?(python|pypy)`) })
-	// Distributions add a version, and Nix wraps.
-	entryPoint = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\.?ansible(-playbook|-console|\.cli\.(playbook|adhoc|console))?(-?[0-9.]+|-wrapped)?$`)
-	})
-)
+// Distributions add a version, and Nix wraps.
+var entryPoint = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^\.?ansible(-playbook|-console|\.cli\.(playbook|adhoc|console))?(-?[0-9.]+|-wrapped)?$`)
+})
 
 // isAnsible reports whether a command line is that of a controller, or of one of its forks.
 func isAnsible(arguments []string) bool {
-	if len(arguments) == 0 || !interpreter().MatchString(path.Base(arguments[0])) {
-		return false
+	script := procs.Script(arguments)
+	// So `forkguard run` starts a Python that ignores PYTHONPATH, such as pipx's: -c CODE HOOK SCRIPT.
+	if len(script) > 3 && script[0] == "-c" && path.Base(script[2]) == "sitecustomize.py" {
+		script = script[3:]
 	}
-	for i := 1; i < len(arguments); i++ {
-		switch word := arguments[i]; {
-		case word == "-c":
-			return false
-		case word == "-X" || word == "-W":
-			i++
-		case !strings.HasPrefix(word, "-"):
-			return entryPoint().MatchString(path.Base(word))
-		}
-	}
-	return false
+	return len(script) > 0 && entryPoint().MatchString(path.Base(script[0]))
 }
 
 func isFork(entry procs.Entry) bool {

@@ -16,7 +16,7 @@ func (d Diagnosis) Text() string {
 	var out strings.Builder
 	summary := ""
 	if d.Healthy() {
-		summary = " Nothing is stuck, as far as can be seen."
+		summary = " No fault was found, but any of these waits may be endless."
 	}
 	fmt.Fprintf(&out, "Ansible run %d, %d %s.%s\n", d.Controller, d.Workers, map[bool]string{true: "worker", false: "workers"}[d.Workers == 1], summary)
 	drawn := 0
@@ -54,6 +54,9 @@ func (f Finding) headline() string {
 	}
 	if f.Host != "" {
 		line += ": " + f.Host
+	}
+	if f.Task != "" {
+		line += " [" + f.Task + "]"
 	}
 	return line + ": " + f.Cause + ".\n"
 }

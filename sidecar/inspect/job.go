@@ -18,27 +18,34 @@ var unfinished = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^\{"started": (1|true), "finished": (0|false), "ansible_job_id": "[^"]*"\}$`)
 })
 
-// findJob looks for the processes first: a job records its result before it ends.
-func (s *survey) findJob(statusFile string) verdict.Job {
+// Jobs finds this machine's async jobs when first asked. Use a new one for each look.
+type Jobs struct {
+	live map[string]bool // by number; nil if processes may be hidden
+	read bool
+}
+
+// find looks for the processes first: a job records its result before it ends.
+func (j *Jobs) find(statusFile string) verdict.Job {
 	job := verdict.Job{ID: filepath.Base(statusFile)}
-	if filepath.IsAbs(statusFile) && !s.Partial {
-		number, _, _ := strings.Cut(job.ID, ".")
-		job.Gone = !s.liveJobs()[number] && isUnfinished(statusFile)
+	if !filepath.IsAbs(statusFile) {
+		return job
 	}
+	if !j.read {
+		j.live, j.read = liveJobs(), true
+	}
+	number, _, _ := strings.Cut(job.ID, ".")
+	job.Gone = j.live != nil && !j.live[number] && isUnfinished(statusFile)
 	return job
 }
 
-// liveJobs returns the number of each job whose wrapper has a live child. A wrapper
-// alone is only the job's timer, which lingers for some seconds.
-func (s *survey) liveJobs() map[string]bool {
-	if s.jobs != nil {
-		return s.jobs
+// liveJobs takes each job whose wrapper has a live child. A wrapper alone is only the job's
+// timer, which lingers for some seconds.
+func liveJobs() map[string]bool {
+	table, err := procs.ReadTable()
+	if err != nil || table.Partial() {
+		return nil
 	}
-	s.jobs = map[string]bool{}
-	table, err := procs.ReadTable() // a wrapper may be newer than the snapshot
-	if err != nil {
-		table = s.table
-	}
+	jobs := map[string]bool{}
 	for _, entry := range table.All() {
 		if !procs.IsPython(entry.Name) && !strings.HasPrefix(entry.Name, "async_wrapper") {
 			continue
@@ -46,10 +53,10 @@ func (s *survey) liveJobs() map[string]bool {
 		script := procs.Script(procs.Arguments(entry.PID))
 		if len(script) > 1 && strings.HasPrefix(filepath.Base(script[0]), "async_wrapper") &&
 			slices.ContainsFunc(table.Children(entry.PID), procs.Entry.Alive) {
-			s.jobs[script[1]] = true
+			jobs[script[1]] = true
 		}
 	}
-	return s.jobs
+	return jobs
 }
 
 // isUnfinished reads too little to take in a result.

@@ -17,6 +17,7 @@ const freshest = 2 * time.Second
 // describe turns each watch's ruling into its finding. With mayAsk, a worker whose memory cannot be read is signalled.
 func (s *survey) describe(watches []*watch, mayAsk func(*watch) bool) {
 	var asking sync.WaitGroup
+	var jobs Jobs
 	for _, w := range watches {
 		if w.process.PID == 0 {
 			w.tell(w.ruling)
@@ -24,7 +25,10 @@ func (s *survey) describe(watches []*watch, mayAsk func(*watch) bool) {
 		}
 		sight, err := pystack.Read(w.PID)
 		if err == nil || !mayAsk(w) {
-			s.describeWith(w, sight)
+			w.tell(Inform(w.ruling, sight, s.said[w.PID], &jobs))
+			if w.finding.Progress != "" || w.finding.AsyncJob != "" {
+				w.next = min(w.next, w.Age+max(w.Age/5, freshest))
+			}
 			continue
 		}
 		ruling := w.ruling
@@ -39,19 +43,17 @@ func (s *survey) describe(watches []*watch, mayAsk func(*watch) bool) {
 	asking.Wait()
 }
 
-func (s *survey) describeWith(w *watch, sight pystack.Sight) {
-	ruling := w.ruling.WithSight(sight)
+// Inform adds to the ruling on a worker what its Python and its notes tell.
+func Inform(ruling verdict.Ruling, sight pystack.Sight, said notes.Notes, jobs *Jobs) verdict.Ruling {
+	ruling = ruling.WithSight(sight)
 	if ruling.BlockedModule != 0 {
 		module, _ := pystack.Read(ruling.BlockedModule)
 		ruling = ruling.WithModuleStacks(module.Stacks)
 	}
-	if file := s.said[w.PID].Job; file != "" {
-		ruling = ruling.WithJob(s.findJob(file))
+	if said.Job != "" {
+		ruling = ruling.WithJob(jobs.find(said.Job))
 	}
-	if ruling.Progress != "" || ruling.AsyncJob != "" {
-		w.next = min(w.next, w.Age+max(w.Age/5, freshest))
-	}
-	w.tell(ruling)
+	return ruling
 }
 
 func (w *watch) tell(ruling verdict.Ruling) {

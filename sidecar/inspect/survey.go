@@ -15,13 +15,11 @@ import (
 // survey is one snapshot in the making, shared by all the tasks that are due.
 type survey struct {
 	*procs.Collector
-	table      *procs.Table
 	dir        string
 	controller procs.ID
 	members    map[int]waitgraph.Member
 	alarms     map[int]time.Duration // how long until a member's alarm is past
 	said       map[int]notes.Notes
-	jobs       map[string]bool // the async jobs that are alive, once looked for
 }
 
 // newSurvey returns nil if processes cannot be listed, as when descriptors have run out.
@@ -32,7 +30,7 @@ func (in *Inspector) newSurvey(table *procs.Table, controller Controller) *surve
 	}
 	entry, _ := table.Entry(controller.PID)
 	s := &survey{
-		Collector: procs.NewCollector(table), table: table, dir: in.dir, controller: entry.ID,
+		Collector: procs.NewCollector(table), dir: in.dir, controller: entry.ID,
 		alarms: map[int]time.Duration{}, said: map[int]notes.Notes{},
 		members: map[int]waitgraph.Member{
 			os.Getpid(): {Role: waitgraph.Sidecar},

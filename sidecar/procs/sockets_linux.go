@@ -24,6 +24,9 @@ func (c *Collector) findRemote(pid int, socket string) remote {
 	if peer == "" {
 		return remote{address: c.sockets.addressesSeenBy(pid)[socket]}
 	}
+	if peer == socketTarget(0) { // not accepted yet
+		return remote{}
+	}
 	if c.sockets.owners == nil {
 		c.sockets.paths, c.sockets.owners = unixPaths(), c.socketOwners()
 	}

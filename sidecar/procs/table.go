@@ -106,3 +106,6 @@ func (t *Table) lookUp(pids []int) []Entry {
 	}
 	return entries
 }
+
+// Partial reports whether the machine may have processes that the table lacks.
+func (t *Table) Partial() bool { return t.partial }

@@ -1,0 +1,83 @@
+package diagnose
+
+import (
+	"context"
+	"slices"
+	"syscall"
+	"time"
+
+	"forkguard/plugin"
+	"forkguard/sidecar/notes"
+	"forkguard/sidecar/procs"
+	"forkguard/sidecar/verdict"
+	"forkguard/sidecar/waitgraph"
+)
+
+const sidecarLimit = 5 * time.Second
+
+// guard is what a run's sidecar and its processes' notes tell. It is empty for an unguarded run.
+type guard struct {
+	guarded bool
+	dir     string
+	tasks   map[int]*plugin.TaskStatus // by worker; nil if the sidecar did not answer
+	said    map[int]notes.Notes
+}
+
+func askSidecar(ctx context.Context, controller int, guarded bool) *guard {
+	g := &guard{guarded: guarded, said: map[int]notes.Notes{}}
+	if !guarded {
+		return g
+	}
+	runs, _ := plugin.Runs()
+	at := slices.IndexFunc(runs, func(r plugin.Run) bool { return r.ControllerPID == controller })
+	if at < 0 {
+		return g
+	}
+	g.dir = runs[at].Dir
+	client, err := runs[at].Dial()
+	if err != nil {
+		return g
+	}
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(ctx, sidecarLimit)
+	defer cancel()
+	if status, err := client.Status(ctx, &plugin.StatusRequest{}); err == nil {
+		g.tasks = map[int]*plugin.TaskStatus{}
+		for _, task := range status.GetTasks() {
+			g.tasks[int(task.GetPid())] = task
+		}
+	}
+	return g
+}
+
+// inform adds what is known of each worker's alarms, handlers and descriptors.
+func (g *guard) inform(members map[int]waitgraph.Member, snapshot *procs.Snapshot) {
+	for pid, member := range members {
+		worker := snapshot.Processes[pid]
+		switch {
+		case member.Role != waitgraph.Worker || worker == nil:
+		case g.dir != "":
+			g.said[pid] = notes.Read(g.dir, pid)
+			members[pid] = member.WithNotes(g.said[pid], time.Now())
+		case !g.guarded && snapshot.Processes[worker.Parent] != nil:
+			// A handler that the controller has too was not set for this task's wait. Ansible's own dumps stacks.
+			member.OwnSignals = snapshot.Processes[worker.Parent].Caught & procs.SignalSet(syscall.SIGUSR1, syscall.SIGUSR2)
+			members[pid] = member
+		}
+	}
+}
+
+func (g *guard) knowsIdle(worker int) bool { return g.tasks != nil && g.tasks[worker] == nil }
+
+// name adds a worker's host and task, and whatever more the sidecar has found on the target.
+func (g *guard) name(finding Finding) Finding {
+	task := g.tasks[finding.PID]
+	if task == nil {
+		return finding
+	}
+	finding.Host, finding.Task = procs.Printable(task.GetHost()), procs.Printable(task.GetName())
+	if kind := verdict.Kind(procs.Printable(task.GetKind())); finding.client != nil && finding.Kind == verdict.Waiting && kind != "" && kind != verdict.Waiting {
+		finding.Evidence = append(finding.Evidence, "the sidecar reports "+string(kind)+": "+procs.Printable(task.GetWaitsOn()))
+	}
+	return finding
+}
