@@ -81,16 +81,18 @@ func cutShort(kind, cause string, waiting verdict.Finding) *plugin.Verdict {
 	return v
 }
 
+const stillRunning = "Its command may still be running: "
+
 // AddCommands says what became of the command that the task was running.
 func AddCommands(v *plugin.Verdict, outcome lifetime.Outcome, outOfReach bool) {
 	switch {
 	case len(outcome.Survivors) > 0:
 		v.MayStillBeRunning = true
-		v.Evidence = append(v.Evidence, "Its command may still be running: "+title(outcome.Survivors[0])+" could not be ended.")
+		v.Evidence = append(v.Evidence, stillRunning+title(outcome.Survivors[0])+" could not be ended.")
 	case len(outcome.Ended) == 0:
 	case outOfReach:
 		v.MayStillBeRunning = true
-		v.Evidence = append(v.Evidence, "Its command may still be running: "+title(outcome.Ended[0])+
+		v.Evidence = append(v.Evidence, stillRunning+title(outcome.Ended[0])+
 			" was ended, but the remote or privileged part is out of reach.")
 	default:
 		v.Evidence = append(v.Evidence, "Its command, "+title(outcome.Ended[0])+", was ended.")

@@ -9,6 +9,9 @@ import (
 // nativeHeading begins the C frames that Python 3.14 adds to the account of a crash.
 const nativeHeading = "Current thread's C stack trace"
 
+// NativeStack heads those frames as they are shown.
+const NativeStack = "C stack (most recent call first):"
+
 // nativeFrames gives those frames as a last stack, safe to print, or "" if there are none.
 func nativeFrames(text string) string {
 	var frames strings.Builder
@@ -21,5 +24,5 @@ func nativeFrames(text string) string {
 	if frames.Len() == 0 {
 		return ""
 	}
-	return "\nC stack (most recent call first):" + frames.String()
+	return "\n" + NativeStack + frames.String()
 }

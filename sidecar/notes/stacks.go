@@ -29,6 +29,7 @@ type Stacks []Stack
 var (
 	threadLine = pattern(`^(?:Current thread|Thread|Stack) ?(.*?) ?\(most recent call first\):`)
 	frameLine  = pattern(`^  File "(.*)", line (\d+|\?\?\?) in (.*)`)
+	shownLine  = pattern(`^  (.*):(\d+) in (.*)`)
 )
 
 // pattern puts off compiling, which every start of the binary would pay for.
@@ -37,12 +38,17 @@ func pattern(text string) func() *regexp.Regexp {
 }
 
 // ParseStacks reads faulthandler's output.
-func ParseStacks(text string) Stacks {
+func ParseStacks(text string) Stacks { return parseStacks(text, frameLine()) }
+
+// ParseShown reads what Stacks.String gave.
+func ParseShown(text string) Stacks { return parseStacks(text, shownLine()) }
+
+func parseStacks(text string, frame *regexp.Regexp) Stacks {
 	var stacks Stacks
 	for line := range strings.Lines(text) {
 		if match := threadLine().FindStringSubmatch(line); match != nil {
 			stacks = append(stacks, Stack{Thread: match[1]})
-		} else if match := frameLine().FindStringSubmatch(line); match != nil && len(stacks) > 0 {
+		} else if match := frame.FindStringSubmatch(line); match != nil && len(stacks) > 0 {
 			number, _ := strconv.Atoi(match[2])
 			last := &stacks[len(stacks)-1]
 			last.Frames = append(last.Frames, Frame{match[1], number, match[3]})

@@ -12,7 +12,7 @@ import (
 
 const sigalrm = syscall.SIGALRM
 
-const spawnRemedy = "In forkguard's spawn mode a worker inherits no lock, thread or descriptor."
+const spawnRemedy = "Or set forkguard_mode: spawn."
 
 // deadEnd rules on a process that nothing can wake, and names the kind after what closes the circle.
 func (j *Judge) deadEnd(v *waitgraph.Vertex) (Ruling, bool) {
@@ -127,7 +127,7 @@ func (j *Judge) leakedLock(v *waitgraph.Vertex, link waitgraph.Link) Ruling {
 		if slices.Contains(link.To.Inherited, link.Held.FD) {
 			ruling.Cause += ", which it inherited at its fork"
 		}
-		ruling.Remedy = "Release the lock with LOCK_UN before taking it again: closing the file leaves it held while any copy of the descriptor is open."
+		ruling.Remedy = "Release the lock with LOCK_UN: closing the file leaves it held while a copy is open."
 	}
 	if slices.Contains(link.To.Inherited, link.Held.FD) || !link.To.Guarded && link.To.Role == waitgraph.Worker {
 		ruling.Remedy += " " + spawnRemedy
@@ -174,7 +174,7 @@ func (j *Judge) deadlock(v *waitgraph.Vertex) Ruling {
 		ruling.Evidence = append(ruling.Evidence, "a fork copies locks but not their threads, and these were alive at the fork: "+procs.Printable(strings.Join(last.ForkThreads, ", ")))
 	}
 	if last.Role == waitgraph.Worker && (!last.Guarded || len(threads) > 0) {
-		ruling.Remedy = "If a plugin's thread held the lock when the worker was forked, have the plugin renew it in the child (os.register_at_fork). " + spawnRemedy
+		ruling.Remedy = "If a plugin's thread held the lock at the fork, renew it (os.register_at_fork). " + spawnRemedy
 	}
 	return ruling
 }

@@ -20,6 +20,11 @@ var pluginFolder = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`/(` + pluginKinds + `)_plugins/(?:[^/]+/)?[^/]+$|/plugins/(` + pluginKinds + `)/(?:[^/]+/)?[^_/][^/]*$`)
 })
 
+// ansibleCore tells Ansible's package from a project's folder that is also called ansible.
+var ansibleCore = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/ansible/(_internal|cli|executor|module_utils|parsing|playbook|plugins|template|utils|vars)/`)
+})
+
 // callers tell a plugin in a folder of any name by the function of Ansible's that calls it.
 var callers = map[[2]string]string{
 	{"parse_source", "parse"}: "inventory", {"_lookup", "run"}: "lookup", {"_invoke_lookup", "run"}: "lookup",

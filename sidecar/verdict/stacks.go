@@ -142,6 +142,28 @@ func joinsThreads(frames []notes.Frame) bool {
 	})
 }
 
+// Telling returns the few frames that matter to a user, each as file:line and function. They
+// leave out forkguard and the parts of Ansible and Python that every task passes through.
+func Telling(frames []notes.Frame) []string {
+	const most = 3
+	frames = slices.DeleteFunc(slices.Clone(frames), func(f notes.Frame) bool {
+		if at, found := placeOf([]notes.Frame{f}); found {
+			return at.carries()
+		}
+		return plumbing(f) || service(f) || !strings.HasSuffix(f.File, ".py") || path.Base(f.File) == "runpy.py" ||
+			strings.Contains(f.File, "/jinja2/") || ansibleCore().MatchString(f.File)
+	})
+	plugin, found := placeOf(frames)
+	var told []string
+	for _, frame := range frames[:min(len(frames), most)] {
+		told = append(told, short(frame))
+	}
+	if found && !slices.Contains(told, short(plugin.frame)) {
+		told[most-1] = short(plugin.frame)
+	}
+	return told
+}
+
 // plumbing is code that waits only on behalf of its caller.
 func plumbing(frame notes.Frame) bool {
 	folder := path.Dir(frame.File)
