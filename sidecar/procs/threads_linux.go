@@ -80,7 +80,15 @@ func resolve(process *Process, call Call, wanted File) File {
 	return file.onTerminal(process.Terminal)
 }
 
-func readCall(pid, tid int) (string, error) { return readFile(pid, taskFile(tid, "syscall")) }
+func readCall(pid, tid int) (string, error) {
+	const longestLine = 256
+	text, err := readFile(pid, taskFile(tid, "syscall"))
+	if err == nil {
+		return text, nil
+	}
+	data, err := askDeputy(err, Excerpt{Path: path(pid, taskFile(tid, "syscall")), Size: longestLine})
+	return string(data), err
+}
 
 func readSchedule(pid, tid int) (State, uint64, error) {
 	text, err := readFile(pid, taskFile(tid, "status"))
