@@ -1,6 +1,7 @@
 package lifetime
 
 import (
+	"os"
 	"slices"
 	"syscall"
 	"time"
@@ -30,12 +31,13 @@ type Job struct {
 
 // Outcome is what End found and did.
 type Outcome struct {
-	Ended     []procs.Status // commands that were in flight, and their descendants
-	Survivors []procs.Status // those that refused the signals, outlasted them or could not be given any
+	Ended       []procs.Status // commands that were in flight, and their descendants
+	Survivors   []procs.Status // those that refused the signals, outlasted them or could not be given any
+	Connections []procs.Status // persistent connections that were ended, being still busy with those commands
 }
 
-// End kills workers and ends the commands that their notes in dir name. It goes by
-// pid, since a worker's process group also holds what was detached on purpose.
+// End kills workers and ends the commands that their notes in dir name, and clears away what
+// the tasks would have. It goes by pid, since a worker's process group also holds what was detached on purpose.
 // The controller is the measure of what counts as detached.
 func End(dir string, controller procs.Status, jobs ...Job) Outcome {
 	h := hunt{controller: controller, seen: map[procs.ID]bool{}}
@@ -61,12 +63,23 @@ func End(dir string, controller procs.Status, jobs ...Job) Outcome {
 	awaitAll(workers, killGrace)
 
 	h.fresh = false
+	var scratch []string
+	cutShort := false
 	for _, job := range jobs {
 		if !job.Alone {
-			h.addNoted(notes.Read(dir, job.PID).Commands, job.PID)
+			said := notes.Read(dir, job.PID)
+			h.addNoted(said.Commands, job.PID)
+			scratch, cutShort = append(scratch, said.Scratch...), true
 		}
 	}
-	return h.finish()
+	outcome := h.finish()
+	for _, path := range scratch {
+		_ = os.RemoveAll(path) // as a rule the task has removed most of them itself
+	}
+	if cutShort {
+		outcome.Connections = h.endDesertedConnections()
+	}
+	return outcome
 }
 
 // hunt gathers the processes to end, parents first.
@@ -89,17 +102,25 @@ func (h *hunt) addNoted(commands []notes.Command, worker int) {
 			h.unsure = append(h.unsure, procs.Status{ID: process.ID, Name: "a process"})
 		}
 		// A worker is in the controller's session, or leads its own.
-		if !process.StartedBy(command.By) || !h.add(process, h.controller.Session, worker) {
+		sessions := []int{h.controller.Session, worker}
+		if command.Awaited { // Ansible gives ssh a session of its own when it has a password
+			sessions = append(sessions, command.PID)
+		}
+		if !process.StartedBy(command.By) || !h.add(process, sessions...) {
 			process.Close()
 		}
 	}
 }
 
-func (h *hunt) addChildren(parent int, sessions ...int) {
+func (h *hunt) refresh() {
 	if !h.fresh {
 		_ = h.table.Refresh() // without it the noted commands are still ended
 		h.fresh = true
 	}
+}
+
+func (h *hunt) addChildren(parent int, sessions ...int) {
+	h.refresh()
 	for _, child := range h.table.Children(parent) {
 		if process, err := Hold(child.ID); err == nil && !h.add(process, sessions...) {
 			process.Close()

@@ -135,6 +135,9 @@ func (p *Process) Await(deadline time.Time) bool {
 // the system shows it. It waits a moment for the process's parent to reap it.
 func (p *Process) ExitStatus() *syscall.WaitStatus {
 	for deadline := time.Now().Add(reapPatience); time.Now().Before(deadline); time.Sleep(awaitPoll) {
+		if status := zombieStatus(p.ID); status != nil {
+			return status
+		}
 		if status, pending := statusThrough(p.events); !pending {
 			return status
 		}
