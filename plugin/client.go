@@ -34,6 +34,14 @@ func (c *Client) Close() error { return c.conn.Close() }
 
 func (r Run) connect(ctx context.Context) (net.Conn, error) {
 	paths := sockets(r.Dir)
+	if len(paths) == 0 { // a run whose directory was removed goes on in another
+		runs, _ := Runs()
+		for _, run := range runs {
+			if run.ControllerPID == r.ControllerPID && run.UID == r.UID {
+				paths = sockets(run.Dir)
+			}
+		}
+	}
 	if len(paths) == 0 {
 		return nil, fmt.Errorf("no sidecar listens in %s", r.Dir)
 	}

@@ -55,7 +55,11 @@ func create(header Header, warn func(error), keep bounds) *Writer {
 }
 
 // Add queues an entry and returns at once. The caller must not change its slices afterwards.
+// A run has no record before its first play, so a nil Writer drops the entry.
 func (w *Writer) Add(entry Entry) {
+	if w == nil {
+		return
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.pending) >= maxPending {

@@ -1,10 +1,6 @@
 package supervisor
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 	"syscall"
 	"time"
 
@@ -18,7 +14,8 @@ type ending int
 const (
 	goodbye ending = iota
 	controllerGone
-	shimGone // the controller may be dying, or replacing us
+	shimGone      // the controller may be dying, or replacing us
+	neverAttached // the controller may be dying, or have become another program
 )
 
 const (
@@ -26,25 +23,18 @@ const (
 	controllerPatience = time.Second
 	// leavePatience lets workers that are on their way out run their exit handlers.
 	leavePatience = 300 * time.Millisecond
-	dirPrefix     = "forkguard-"
 )
 
-// checkDir makes sure that the directory is one that we may remove.
-func checkDir(dir string) error {
-	info, err := os.Lstat(dir)
-	if err != nil {
-		return fmt.Errorf("cannot use the run's directory: %w", err)
-	}
-	stat, ok := info.Sys().(*syscall.Stat_t)
-	if !ok || !info.IsDir() || info.Mode().Perm() != 0o700 || int(stat.Uid) != os.Geteuid() ||
-		!strings.HasPrefix(filepath.Base(dir), dirPrefix) {
-		return fmt.Errorf("%s is not a run's directory: that is this user's, has mode 0700 and is named %s*", dir, dirPrefix)
-	}
-	return nil
-}
-
 // Stop makes Wait return. The run's workers and directory go only if its controller does.
-func (s *Supervisor) Stop() { s.stop(shimGone) }
+func (s *Supervisor) Stop() {
+	s.update(func() {
+		if s.hello != nil && !s.attached { // it started early, and no play has come
+			s.stopLocked(goodbye)
+			return
+		}
+		s.stopLocked(shimGone)
+	})
+}
 
 func (s *Supervisor) stop(why ending) { s.update(func() { s.stopLocked(why) }) }
 
@@ -63,7 +53,10 @@ func (s *Supervisor) Wait() {
 		s.template.Kill()
 		defer s.template.Reap(0)
 	}
-	if why == shimGone && !s.controller.Await(time.Now().Add(controllerPatience)) {
+	died := why == controllerGone || why != goodbye && s.controller.Await(time.Now().Add(controllerPatience))
+	if died {
+		s.reportDeath()
+	} else if why == shimGone {
 		if s.record != nil {
 			s.record.HandOver()
 		}
@@ -84,7 +77,7 @@ func (s *Supervisor) Wait() {
 	}
 	lifetime.End(s.dir, s.controller.Opened, jobs...)
 	s.endings.Wait()
-	s.removeDir()
+	s.runDir.remove()
 	<-recorded
 }
 
@@ -105,15 +98,6 @@ func (s *Supervisor) closeRecord(why ending) {
 func reapOrphans() {
 	for {
 		if pid, _ := syscall.Wait4(-1, nil, syscall.WNOHANG, nil); pid <= 0 {
-			return
-		}
-	}
-}
-
-func (s *Supervisor) removeDir() {
-	// A worker that was forked at the last moment may add its notes meanwhile.
-	for range 3 {
-		if os.RemoveAll(s.dir) == nil {
 			return
 		}
 	}

@@ -18,10 +18,10 @@ func (s *Supervisor) apply(events []*plugin.Event) {
 	s.lastEvent = s.now()
 	var started []*task
 	for _, event := range events {
-		if hello := event.GetHello(); hello != nil && s.hello == nil {
+		if hello := event.GetHello(); hello != nil && !s.greeted() {
 			s.greet(hello, event.GetAt())
 		}
-		if s.hello == nil || s.over {
+		if !s.greeted() || s.over {
 			continue
 		}
 		if t := s.applyOne(event); t != nil {
@@ -71,6 +71,9 @@ func (s *Supervisor) applyOne(event *plugin.Event) *task {
 }
 
 func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
+	if s.hello == nil {
+		go s.every(inspect.Interval, s.lookout())
+	}
 	s.hello, s.helloAt = hello, at
 	s.record = record.Create(record.Header{
 		RunID: hello.GetRunId(), At: at, ControllerPID: s.controller.PID, Mode: hello.GetMode(),
@@ -84,7 +87,6 @@ func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
 		s.fallBack("blind", lifetime.ErrBlind.Error()+", so hangs will go unexplained and a dead worker's command "+
 			"will not be ended. Mount it, as with `unshare --mount-proc`.")
 	}
-	go s.every(inspect.Interval, s.lookout())
 }
 
 // clockAt places an event on the run's own clock.

@@ -29,7 +29,7 @@ func (s *Supervisor) balance() { s.resize(false) }
 // resize looks at what the busy workers are doing only if probe is set, which
 // bounds that cost by the pool's tick.
 func (s *Supervisor) resize(probe bool) {
-	if s.template == nil || s.templateLost || s.hello == nil || s.over || s.exiting != nil {
+	if s.template == nil || s.templateLost || !s.greeted() || s.over || s.exiting != nil {
 		return
 	}
 	state, idlers := s.census(probe)

@@ -27,31 +27,36 @@ type Config struct {
 	Template   []string // none in watch mode
 	Env        []string // the template's
 	Stderr     io.Writer
+	// Early is set if the controller has only just started. NoticeAfter then holds until the shim attaches.
+	Early       bool
+	NoticeAfter float64
 }
 
 // Supervisor serves one controller process, across all its plays.
 type Supervisor struct {
 	plugin.UnimplementedSupervisorServer
 
-	dir         string
-	processRoom int // workers that the process limits had room for at the start
-	controller  *lifetime.Process
-	template    *template.Template // nil in watch mode
-	notices     *notice.Writer
-	inspector   inspector
-	orders      *outbox
-	meter       meter
-	endings     sync.WaitGroup // workers and commands that are being ended
-	ended       chan ending    // holds the first reason to stop
+	runDir          runDir
+	dir             string   // the path to read runDir by
+	controllerNotes *os.File // kept open, if they were recovered
+	processRoom     int      // workers that the process limits had room for at the start
+	controller      *lifetime.Process
+	template        *template.Template // nil in watch mode
+	notices         *notice.Writer
+	inspector       inspector
+	orders          *outbox
+	meter           meter
+	endings         sync.WaitGroup // workers and commands that are being ended
+	ended           chan ending    // holds the first reason to stop
 
 	mu           sync.Mutex // guards the rest; nothing waits while holding it
 	over         bool       // from then on the picture belongs to Wait
 	attached     bool
 	clock        *clock.Clock
 	oom          *limits.OOMKills
-	hello        *plugin.Hello // nil until the shim has spoken
+	hello        *plugin.Hello // until the shim has spoken, nil or only the limits
 	helloAt      float64
-	record       *record.Writer // set with hello
+	record       *record.Writer // set when it has
 	play         *plugin.PlayStarted
 	exiting      *plugin.Exiting
 	lastEvent    time.Duration
@@ -67,7 +72,8 @@ type Supervisor struct {
 // Start takes hold of the controller and starts the template, which inherits this
 // process's session and signal dispositions as they are now.
 func Start(config Config) (*Supervisor, error) {
-	if err := checkDir(config.Dir); err != nil {
+	dir, err := openDir(config.Dir)
+	if err != nil {
 		return nil, err
 	}
 	controller, err := lifetime.Open(config.Controller)
@@ -78,7 +84,7 @@ func Start(config Config) (*Supervisor, error) {
 		return nil, fmt.Errorf("cannot watch the controller (pid %d): %w; check /proc and the limit on open files", config.Controller, err)
 	}
 	s := &Supervisor{
-		dir: config.Dir, controller: controller,
+		runDir: dir, dir: dir.path(), controller: controller,
 		orders: newOutbox(), ended: make(chan ending, 1), clock: clock.New(time.Now()),
 		outcomes: map[string]uint32{}, said: map[string]bool{},
 		tasks: map[uint32]*task{}, workers: map[int]*worker{},
@@ -89,8 +95,11 @@ func Start(config Config) (*Supervisor, error) {
 				"check the limit on processes (ulimit -u), or set FORKGUARD_MODE=watch", err)
 		}
 	}
-	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), newInspector(config.Dir), limits.FindOOMKills(os.DirFS("/"))
-	s.processRoom = processRoom()
+	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), newInspector(s.dir), limits.FindOOMKills(os.DirFS("/"))
+	s.processRoom, s.controllerNotes = processRoom(), s.recoverNotes(controller.PID)
+	if config.Early {
+		s.watchFromTheStart(seconds(config.NoticeAfter))
+	}
 	if s.template != nil {
 		go s.template.Listen(templateNews{s})
 	}

@@ -2,6 +2,7 @@ package supervisor
 
 import (
 	"cmp"
+	"fmt"
 	"syscall"
 	"time"
 
@@ -47,10 +48,11 @@ func (s *Supervisor) abandon(abandoned *plugin.TaskAbandoned, at float64) {
 		return
 	}
 	w.phase = leaving
+	if abandoned.WaitStatus != nil { // first, since hold concludes the task on finding the worker gone
+		w.status = new(syscall.WaitStatus(abandoned.GetWaitStatus()))
+	}
 	s.hold(w, t.startedAt)
 	if abandoned.WaitStatus != nil {
-		status := syscall.WaitStatus(abandoned.GetWaitStatus())
-		w.status = &status
 		s.exited(w)
 	}
 	if abandoned.GetCause() != plugin.TaskAbandoned_EXITED || w.settled || w.status != nil {
@@ -82,6 +84,11 @@ func (s *Supervisor) conclude(t *task) {
 		v := why.Verdict
 		v.Task = t.GetTask()
 		failure.AddCommands(v, outcome, t.GetOutOfReach())
+		for _, connection := range outcome.Connections {
+			v.MayStillBeRunning = true
+			v.Evidence = append(v.Evidence, fmt.Sprintf("A persistent connection (pid %d) was still waiting for its device, "+
+				"and was closed. The next task opens a new one.", connection.PID))
+		}
 		s.orders.put(&plugin.Order{What: &plugin.Order_Verdict{Verdict: v}})
 		if t.answered() {
 			s.finish(t, unixNow(), nil)

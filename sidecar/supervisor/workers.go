@@ -34,6 +34,7 @@ type worker struct {
 	spawned  bool              // our template did, and will tell its status
 	process  *lifetime.Process // nil until held, and if it was gone by then
 	adopted  bool              // an earlier template forked it; set with process, and never changed
+	notes    *os.File          // kept open, if they were recovered
 	phase    phase
 	since    time.Duration // when it was forked, and then became idle
 	task     *task
@@ -79,6 +80,9 @@ func (s *Supervisor) hold(w *worker, at float64) {
 	}
 	w.process, w.spawned = process, w.spawned || ofTemplate
 	w.adopted = !w.spawned && !w.watched
+	if s.hello.GetReplaces() != "" {
+		w.notes = s.recoverNotes(w.pid)
+	}
 	process.OnExit(func() { s.noteExit(w) })
 }
 
@@ -176,5 +180,8 @@ func (s *Supervisor) letGo(w *worker) {
 	delete(s.workers, w.pid)
 	if w.process != nil {
 		w.process.Close()
+	}
+	if w.notes != nil {
+		_ = w.notes.Close()
 	}
 }

@@ -1,0 +1,29 @@
+package supervisor
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"forkguard/plugin"
+	"forkguard/sidecar/inspect"
+)
+
+// watchFromTheStart looks after a controller that has yet to read its inventory. Its shim
+// attaches only at the first play, and until then holds the other end of our standard output.
+func (s *Supervisor) watchFromTheStart(noticeAfter time.Duration) {
+	s.hello = &plugin.Hello{Limits: &plugin.Limits{NoticeAfter: noticeAfter.Seconds()}}
+	go s.every(inspect.Interval, s.lookout())
+	go s.every(tickInterval, func() {
+		output := []unix.PollFd{{Fd: int32(unix.Stdout), Events: unix.POLLOUT}}
+		_, _ = unix.Poll(output, 0)
+		s.update(func() {
+			if !s.attached && output[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
+				s.stopLocked(neverAttached)
+			}
+		})
+	})
+}
+
+// greeted reports whether the shim has said hello.
+func (s *Supervisor) greeted() bool { return s.record != nil }
