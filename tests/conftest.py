@@ -48,7 +48,7 @@ def pytest_generate_tests(metafunc):
     versions = chosen_versions(metafunc.config)
     if mark := metafunc.definition.get_closest_marker("ansible"):
         since = mark.kwargs.get("since", environments.SUPPORTED[0])
-        until = mark.kwargs.get("until", environments.UNKNOWN)
+        until = mark.kwargs.get("until", environments.NEWEST)
         fitting = [version for version in versions if release(since) <= release(version) <= release(until)]
         nearest = since if release(versions[-1]) < release(since) else until
         versions = list(mark.args) or fitting or [nearest]
@@ -58,8 +58,18 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("ansible", versions, indirect=True)
 
 
+def fits(item):
+    mark = item.get_closest_marker("versions")
+    if mark is None:
+        return True
+    version = item.callspec.params["ansible"]
+    return release(mark.kwargs.get("since", version)) <= release(version) <= release(mark.kwargs.get("until", version))
+
+
 def pytest_collection_modifyitems(config, items):
     """Apply --rotate. A test's name picks its versions, so that adding one test moves no other."""
+    unfit = [item for item in items if not fits(item)]
+    items[:] = [item for item in items if fits(item)]
     versions_of = {}
     for item in items:
         mark = item.get_closest_marker("ansible")
@@ -71,7 +81,7 @@ def pytest_collection_modifyitems(config, items):
         turn = zlib.crc32(name.encode())
         older = sorted(same_test, key=lambda item: release(item.callspec.params["ansible"]))[:-1]
         dropped.update(item for n, item in enumerate(older) if (turn + n) % config.getoption("rotate"))
-    config.hook.pytest_deselected(items=list(dropped))
+    config.hook.pytest_deselected(items=[*unfit, *dropped])
     items[:] = [item for item in items if item not in dropped]
 
 

@@ -185,7 +185,7 @@ def test_check_proves_a_strategy_in_watch_mode_despite_prompts_and_tags(project)
         """,
     )
     checked = project.forkguard("check", env={"XDG_STATE_HOME": "/dev/null"})
-    assert checked.rc == 0 and re.search(r"yes, in watch mode: .* watched", checked.stdout)
+    assert checked.rc == 0 and re.search(r"yes, in watch mode: .* forked", checked.stdout)
     assert "Runs will keep no record" in checked.stdout
     assert "still guards every play" in project.forkguard("disable").stderr
 

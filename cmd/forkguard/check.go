@@ -55,7 +55,10 @@ func printCheckup(c *ansiblecfg.Checkup) {
 	case len(c.Problems) > 0:
 		say("Guarded", "no")
 	case c.Proof.Watched:
-		say("Guarded", "yes, in %s mode: a test task ran in a watched worker (pid %d)", c.Mode, c.Proof.PID)
+		say("Guarded", "yes, in %s mode: a test task ran in a forked worker (pid %d)", c.Mode, c.Proof.PID)
+		if c.Proof.ForkedFor != "" {
+			say("Forked", "1 task of 1: %s", c.Proof.ForkedFor)
+		}
 	default:
 		say("Guarded", "yes, in %s mode: a test task ran in a spawned worker (pid %d)", c.Mode, c.Proof.PID)
 	}

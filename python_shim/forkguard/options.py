@@ -54,6 +54,7 @@ class Options:
         self.values = {name: parse(name, *_read(name)) for name in DEFINITIONS}
         self.mode: str = self.values.pop("mode")
         self.limits = as_limits(self.values)
+        self.cannot_spawn = ""  # why this Ansible's workers must all be forked
 
 
 def as_limits(values: Dict[str, Any]) -> Dict[str, Any]:

@@ -1,7 +1,7 @@
 """The only place that changes other people's code. Each patch has a target, a purpose and an undo."""
 
 import functools
-from typing import Any, Callable, List, NamedTuple
+from typing import Any, Callable, Dict, List, NamedTuple
 
 # Purposes.
 SEAM = "seam"  # puts workers under the sidecar's watch
@@ -21,9 +21,11 @@ class Patch(NamedTuple):
     attribute: str
     purpose: str
     stock: Any
+    ours: Any
 
     def undo(self) -> None:
         APPLIED[:] = [patch for patch in APPLIED if patch is not self]
+        _REPLACED.pop(id(self.ours), None)
         if self.stock is _INHERITED:
             delattr(self.owner, self.attribute)
         else:
@@ -31,6 +33,7 @@ class Patch(NamedTuple):
 
 
 APPLIED: List[Patch] = []
+_REPLACED: Dict[int, Patch] = {}  # by the id of our value
 
 
 def target(owner: Any, name: str) -> Any:
@@ -42,9 +45,10 @@ def target(owner: Any, name: str) -> Any:
 
 def add(owner: Any, name: str, value: Any, purpose: str) -> Patch:
     """Set an attribute that the owner need not have."""
-    patch = Patch(owner, name, purpose, vars(owner).get(name, _INHERITED))
+    patch = Patch(owner, name, purpose, vars(owner).get(name, _INHERITED), value)
     setattr(owner, name, value)
     APPLIED.append(patch)
+    _REPLACED[id(value)] = patch
     return patch
 
 
@@ -59,7 +63,7 @@ def wrap(owner: Any, name: str, purpose: str) -> Callable[[Callable[..., Any]], 
     def decorate(replacement: Callable[..., Any]) -> Patch:
         stock = target(owner, name)
 
-        @functools.wraps(stock)
+        @functools.wraps(stock, updated=() if isinstance(stock, type) else functools.WRAPPER_UPDATES)
         def patched(*args: Any, **kwargs: Any) -> Any:
             return replacement(stock, *args, **kwargs)
 
@@ -79,3 +83,17 @@ def all_or_none(install: Callable[[], Any]) -> str:
             APPLIED[-1].undo()
         return str(missing)
     return ""
+
+
+def undo_all(purpose: str) -> None:
+    """Except where other code has since put its own patch on top."""
+    for patch in APPLIED[::-1]:
+        if patch.purpose == purpose and vars(patch.owner).get(patch.attribute) is patch.ours:
+            patch.undo()
+
+
+def unpatched(value: Any) -> Any:
+    """What stood where this value does, if it is one of our patches."""
+    while id(value) in _REPLACED:
+        value = _REPLACED[id(value)].stock
+    return value

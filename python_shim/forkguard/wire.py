@@ -14,7 +14,9 @@ DONE = 4  # (reusable, core plugins loaded for the first time)
 PULL = 5  # (key, how many neighbours to add)
 ESCAPED = 6  # Escaped: the worker is about to exit
 UNSENDABLE = 7  # Escaped: the result cannot be pickled
-SPOILED = 8  # the module whose import left the template with a thread, or PARCELS
+SPOILED = 8  # the module whose import left the template with a thread or printed something, or PARCELS
+HANDED_BACK = 9  # (why the job needs a fork, the entry of the outline that differs or None): the worker exits
+REFUSED = 10  # a job with a bad option was not skipped: the worker exits
 
 # From the controller.
 JOB = 20
@@ -29,6 +31,15 @@ WORKERS_CHILD = "child"
 DESCRIPTORS = "descriptors"
 
 PARCELS = "(parcels)"
+
+
+class Terms(NamedTuple):
+    """What a spawned worker may do with one job."""
+
+    may_fork: bool = False
+    controller_has_plugins: bool = False  # so third-party code must run in a fork
+    is_open: bool = False  # and may yet be needed, so the task must have no effect before that is known
+    refusal: str = ""
 
 
 class Escaped(NamedTuple):

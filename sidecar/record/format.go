@@ -48,6 +48,8 @@ type Task struct {
 	Outcome string  `json:"outcome"`
 	PID     int     `json:"pid"`
 	Watched bool    `json:"watched"` // Ansible forked its worker; otherwise the sidecar spawned it
+	// ForkedFor names the plugin or change that ruled out spawning. It is empty in watch mode.
+	ForkedFor string `json:"forked_for,omitempty"`
 }
 
 // Fallback says that the run went on in a lesser way.

@@ -48,6 +48,8 @@ func (s *Supervisor) applyOne(event *plugin.Event) *task {
 		s.queue(what.Queued, at)
 	case *plugin.Event_Started:
 		return s.start(what.Started, at)
+	case *plugin.Event_HandedBack:
+		s.handBack(what.HandedBack)
 	case *plugin.Event_Answered:
 		s.answer(what.Answered, at)
 	case *plugin.Event_Released:

@@ -96,7 +96,7 @@ func (s *Supervisor) finish(t *task, at float64, verdict *plugin.Verdict) {
 	s.record.Add(record.Task{
 		ID: t.GetTask(), Host: t.GetHost(), Name: t.GetName(), Action: t.GetAction(),
 		Queued: t.queuedAt, Started: t.startedAt, Ended: cmp.Or(t.answeredAt, at),
-		Outcome: outcome, PID: t.pid, Watched: t.GetWatched(),
+		Outcome: outcome, PID: t.pid, Watched: t.GetWatched(), ForkedFor: t.GetForkedFor(),
 	})
 	for _, waiter := range t.waiters {
 		waiter <- verdict

@@ -20,6 +20,7 @@ type Summary struct {
 	Outcomes     map[string]int    `json:"outcomes"`
 	Spawned      int               `json:"spawned"`
 	Watched      int               `json:"watched"`
+	ForkedFor    map[string]int    `json:"forked_for"`
 	Plays        []record.Play     `json:"plays"`
 	Slowest      []SlowTask        `json:"slowest_tasks"`
 	Failures     []record.Task     `json:"failures"`
@@ -52,7 +53,7 @@ const slowestShown = 10
 // Summarize reduces a record to its figures and its troubles.
 func Summarize(run *record.Run) Summary {
 	s := Summary{
-		Run: run.Header, State: stateCutShort, Outcomes: map[string]int{}, DamagedLines: run.Damaged,
+		Run: run.Header, State: stateCutShort, Outcomes: map[string]int{}, ForkedFor: map[string]int{}, DamagedLines: run.Damaged,
 		Plays: listed(run.Plays), Incidents: listed(run.Incidents), Fallbacks: listed(run.Fallbacks),
 		Restarts: listed(run.Restarts), Failures: []record.Task{}, Slowest: slowest(run.Tasks),
 		Seconds: milliseconds(lastMoment(run) - run.Header.At),
@@ -89,6 +90,9 @@ func Summarize(run *record.Run) Summary {
 func (s *Summary) countTask(task record.Task) {
 	s.Tasks++
 	s.Outcomes[task.Outcome]++
+	if task.ForkedFor != "" {
+		s.ForkedFor[task.ForkedFor]++
+	}
 	if task.Watched {
 		s.Watched++
 	} else if task.PID != 0 {

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -48,7 +49,7 @@ func (s Summary) Work() string {
 
 // Workers says how the tasks were guarded.
 func (s Summary) Workers() string {
-	return fmt.Sprintf("Mode %s: %s spawned, %s watched",
+	return fmt.Sprintf("Mode %s: %s spawned, %s forked",
 		s.Run.Mode, humanize.Comma(int64(s.Spawned)), humanize.Comma(int64(s.Watched)))
 }
 
@@ -57,6 +58,10 @@ func (s Summary) Since(at float64) string { return "+" + duration(milliseconds(a
 
 // Remarks are what happened to forkguard itself, or to the record.
 func (s Summary) Remarks() (remarks []string) {
+	commonestFirst := func(a, b string) int { return cmp.Or(s.ForkedFor[b]-s.ForkedFor[a], cmp.Compare(a, b)) }
+	for _, reason := range slices.SortedFunc(maps.Keys(s.ForkedFor), commonestFirst) {
+		remarks = append(remarks, fmt.Sprintf("%s forked: %s", count(s.ForkedFor[reason], "task"), reason))
+	}
 	for _, fallback := range s.Fallbacks {
 		remarks = append(remarks, fmt.Sprintf("%s %s: %s", s.Since(fallback.At), fallback.Kind, fallback.Reason))
 	}

@@ -5,6 +5,7 @@ import json
 import re
 import resource
 import shutil
+import string
 import subprocess
 import sys
 import time
@@ -38,7 +39,10 @@ def case(request, project):
     name = request.param
     shutil.copytree(HERE / name, project.dir, dirs_exist_ok=True)
     if (project.dir / "env").exists():
-        project.env.update(line.split("=", 1) for line in (project.dir / "env").read_text().splitlines())
+        settings = string.Template((project.dir / "env").read_text()).safe_substitute(project.env)
+        project.env.update(line.split("=", 1) for line in settings.splitlines())
+    if (project.dir / "setup").exists():
+        assert project.run(project.dir / "setup", guard=None).rc == 0
     for pattern in CASES[name].get("may_outlive", []):
         project.may_outlive(pattern)
     if CASES[name].get("sshd"):
@@ -55,7 +59,7 @@ def start_relay(project, sshd):
     sshd.config.write_text(f"Host victim\n  Port {port}\n{sshd.config.read_text()}")
 
 
-def check(project, case, mode):
+def check(project, case, mode, guard="run"):
     expect = expectation(case, project.ansible, mode)
 
     def limit():
@@ -63,7 +67,7 @@ def check(project, case, mode):
             resource.setrlimit(resource.RLIMIT_NOFILE, (expect["nofile"],) * 2)
 
     began = time.monotonic()
-    run = project.start(mode=mode, preexec_fn=limit)
+    run = project.start(*expect.get("command", ()), guard=guard, mode=mode, preexec_fn=limit)
     if expect["rc"] == "running":
         for pattern in expect["output_matches"]:
             run.wait_for_output(pattern, expect["within_s"] + SLACK)
@@ -81,23 +85,47 @@ def check(project, case, mode):
     assert [pattern for pattern in expect.get("output_lacks", []) if re.search(pattern, run.output)] == []
     for pid_file in expect.get("alive_after_run", []):
         assert is_alive(int((project.dir / pid_file).read_text()))
+    assert project.records(), "the run was not guarded"
+    if mode is None and not expect.get("may_fork"):
+        assert {task["forked_for"] for task in project.recorded_tasks() if task["watched"]} <= {"action fault"}
 
 
-@pytest.mark.parametrize("case", CASES, indirect=True)
+def cases(names):
+    """Each on the versions that it is written for."""
+
+    def bounds(expect):
+        return {key: f"2.{expect[key]}" for key in ("since", "until") if key in expect}
+
+    return pytest.mark.parametrize(
+        "case", [pytest.param(name, marks=pytest.mark.versions(**bounds(CASES[name]))) for name in names], indirect=True
+    )
+
+
+@cases(CASES)
 def test_default(project, case):
+    check(project, case, None, guard="run" if case.startswith("field/") else "callback")
+
+
+@pytest.mark.slow
+@cases(name for name in CASES if not name.startswith("field/"))
+def test_default_under_run(project, case):
     check(project, case, None)
-    if not CASES[case].get("may_watch"):
-        assert not any(task.get("watched") for task in project.recorded_tasks())
 
 
-@pytest.mark.parametrize("case", CASES, indirect=True)
+@cases(name for name in CASES if name.startswith(("faults/", "hangs/")))
 def test_watch(project, case):
     check(project, case, "watch")
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize("case", [name for name in CASES if not CASES[name].get("may_watch")], indirect=True)
-def test_spawn(project, case):
+@pytest.mark.slow
+@cases(name for name in CASES if not name.startswith(("faults/", "hangs/")))
+def test_watch_the_rest(project, case):
+    check(project, case, "watch")
+
+
+@cases(name for name in CASES if name.startswith("faults/"))
+def test_spawned_workers(project, case):
+    """The `fault` action is a third-party plugin, so by default its worker is a fork."""
     check(project, case, "spawn")
 
 

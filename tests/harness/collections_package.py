@@ -4,5 +4,5 @@ import pytest
 
 
 def beside(test):
-    packages = ["--no-compile", "ansible==14.5.0", "jmespath", "jsonschema", "netaddr", "redis", "xmltodict"]
-    return pytest.mark.ansible("2.21")(pytest.mark.beside("collections", *packages)(test))
+    packages = ["--no-compile", "ansible==15.1.0", "jmespath", "jsonschema", "netaddr", "redis", "xmltodict"]
+    return pytest.mark.ansible("2.22")(pytest.mark.beside("collections", *packages)(test))

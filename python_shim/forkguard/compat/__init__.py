@@ -6,11 +6,15 @@ from .base import Era
 
 VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 OLDEST = (2, 9)
-NEWEST = (2, 21)
+NEWEST = (2, 22)
 IS_KNOWN = VERSION <= NEWEST
 
 
 def _choose() -> Era:
+    if VERSION >= (2, 22):
+        from .masking import Masking
+
+        return Masking()
     if VERSION >= (2, 21):
         from .unified import Unified
 

@@ -5,6 +5,8 @@ import contextlib
 from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Tuple
 
 from ansible.executor import task_queue_manager
+from ansible.utils import display
+from ansible.utils.display import Display
 
 # The name of a piece of process state, how to read it in the controller, and how to set it in a worker.
 Setting = Tuple[str, Callable[[], Any], Callable[[Any], None]]
@@ -15,6 +17,8 @@ class Era(metaclass=abc.ABCMeta):
     detaches = False
     # Whether Ansible's own folders may hold plugins that later moved to collections.
     bundles_community_plugins = False
+    # ansible-runner wraps Display to tag the controller's output, which workers that forward theirs never use.
+    harmless_patchers: Tuple[str, ...] = ("awx_display.py",) if hasattr(Display, "set_queue") else ()
 
     def queue_class(self, transport: type) -> type:
         """Ansible's result queue, with the transport's put and get in place of its pipe."""
@@ -25,6 +29,40 @@ class Era(metaclass=abc.ABCMeta):
     @abc.abstractmethod
     def result_in(self, message: Any) -> Optional[Any]:
         """The task's result, if that is what this queued message carries."""
+
+    def is_text_to_display(self, message: Any) -> bool:
+        # From 2.22 each message is in an envelope.
+        return type(getattr(message, "message", message)).__name__ == "DisplaySend"
+
+    def display_lock(self) -> Any:
+        """Ansible holds this while it forks, in the versions that have it."""
+        return getattr(Display(), "_lock", None)
+
+    def changed_logging(self) -> str:
+        """Before 2.14 workers write Ansible's log themselves."""
+        if display.logger and not hasattr(Display, "set_queue"):
+            if len(display.logger.handlers + display.logger.root.handlers) > 1:
+                return "a plugin has added a handler to Ansible's log"
+        return ""
+
+    def module_source(self, stock: Any, loader: Any, name: str = "", path: str = "", **named: str) -> Any:
+        """From the arguments of `_load_module_source`: the module's name, its file, and how to load any file as it."""
+        if named:
+            return named["python_module_name"], path, lambda path: stock(loader, path=path, **named)
+        full_name = name if name.startswith("ansible_collections.") else "%s.%s" % (loader.package, name)
+        return full_name, path, lambda path: stock(loader, name, path)
+
+    @abc.abstractmethod
+    def cache_plugin(self, cache: Any) -> Tuple[Any, str]:
+        """The plugin inside a variable manager's fact cache, and the prefix that its keys get."""
+
+    def fact_cache(self, loaded: Any) -> Any:
+        """A variable manager's fact cache, from what the plugin loader gives."""
+        return loaded
+
+    def secret_count(self) -> int:
+        """How many texts Ansible masks in its output."""
+        return 0
 
     def outcome(self, result: Any) -> str:
         parts = [result, *(item for item in _items(result) if isinstance(item, dict))]
@@ -86,7 +124,7 @@ class Era(metaclass=abc.ABCMeta):
         """In a spawned worker: give one task the standard streams that a fork would have."""
         yield
 
-    def install_shortcuts(self) -> None:
+    def install_speed_patches(self) -> None:
         """Quicken what only this version repeats for every host."""
 
     def warm_up(self) -> None:

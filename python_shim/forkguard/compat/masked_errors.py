@@ -1,6 +1,5 @@
 """From 2.19 Ansible shows an escaped exception's text but not its type: a KeyError reads just 'name'."""
 
-import functools
 import os
 import traceback
 from typing import Any, Callable, Optional
@@ -10,7 +9,8 @@ from ansible.module_utils._internal import _traceback
 from ansible.plugins.action import ActionBase
 from jinja2 import TemplateError
 
-from ..state import origin
+from .. import patching
+from ..thirdparty import origin
 from .base import exception_line
 
 Report = Callable[[str, str], None]
@@ -21,18 +21,15 @@ _MODULE_RUNNER = ", in run_module"
 
 def from_plugins(owner: Any, name: str, report: Report) -> None:
     """Wrap the function that turns an exception into a result."""
-    convert = getattr(owner, name)
 
-    @functools.wraps(convert)
-    def reporting(exception: BaseException, *args: Any, **kwargs: Any) -> Any:
+    @patching.wrap(owner, name, patching.EXPLAIN)
+    def reporting(convert: Any, exception: BaseException, *args: Any, **kwargs: Any) -> Any:
         cause: Optional[BaseException] = exception
         while cause is not None and not _escaped_a_plugin(cause):
             cause = cause.__cause__
         if cause is not None:
             report(type(cause).__name__, str(cause))
         return convert(exception, *args, **kwargs)
-
-    setattr(owner, name, staticmethod(reporting) if isinstance(owner, type) else reporting)
 
 
 def _escaped_a_plugin(exception: BaseException) -> bool:
@@ -46,18 +43,17 @@ def _escaped_a_plugin(exception: BaseException) -> bool:
 
 def from_modules(error_of: Callable[[Any], Any], report: Report) -> None:
     """Only a module's traceback names the type, so ask for one, and drop it before anything else sees it."""
-    update_args, parse = ActionBase._update_module_args, ActionBase._parse_returned_data
 
-    @functools.wraps(update_args)
-    def asking(action: Any, module_name: str, module_args: Any, *args: Any, **kwargs: Any) -> Any:
+    @patching.wrap(ActionBase, "_update_module_args", patching.EXPLAIN)
+    def asking(update_args: Any, action: Any, module_name: str, module_args: Any, *args: Any, **kwargs: Any) -> Any:
         updated = update_args(action, module_name, module_args, *args, **kwargs)
         # An async job's result is read by a later task, which could not drop it.
         if not action._task.async_val and not _user_wants_tracebacks():
             module_args["_ansible_tracebacks_for"] = [*module_args.get("_ansible_tracebacks_for", ()), "error"]
         return updated
 
-    @functools.wraps(parse)
-    def reporting(action: Any, *args: Any, **kwargs: Any) -> Any:
+    @patching.wrap(ActionBase, "_parse_returned_data", patching.EXPLAIN)
+    def reporting(parse: Any, action: Any, *args: Any, **kwargs: Any) -> Any:
         result = parse(action, *args, **kwargs)
         event = getattr(error_of(result), "event", None)
         if event is not None and event.formatted_traceback and not _user_wants_tracebacks():
@@ -66,9 +62,6 @@ def from_modules(error_of: Callable[[Any], Any], report: Report) -> None:
                 report(exception_line(event.formatted_traceback).partition(":")[0], event.msg)
             _drop_tracebacks(event)
         return result
-
-    ActionBase._update_module_args = asking
-    ActionBase._parse_returned_data = reporting
 
 
 def _user_wants_tracebacks() -> bool:

@@ -8,6 +8,7 @@ from ansible._internal._datatag._tags import Origin, TrustedAsTemplate
 from ansible.module_utils._internal import _datatag
 from ansible.vars import manager
 
+from .. import patching
 from ..speed.facts import QUICK_COPIES, LastCopy
 
 _MOST_ORIGINS = 4000
@@ -62,10 +63,10 @@ def install() -> None:
     QUICK_COPIES[_datatag._AnsibleTaggedDict] = _copy
     for scalar in (str, int):
         # Neither a scalar nor its tags can change, and copying the tags costs more than parsing the YAML.
-        _TAGGED[scalar].__deepcopy__ = lambda value, memo: value
+        patching.add(_TAGGED[scalar], "__deepcopy__", lambda value, memo: value, patching.SPEED)
     for name, tagger in (("_DEPRECATE_VARS", _Tagger), ("_DEPRECATE_TOP_LEVEL_FACT_TAG", _FactTagger)):
         if hasattr(manager, name):
-            setattr(manager, name, tagger(getattr(manager, name)))
+            patching.replace(manager, name, tagger(getattr(manager, name)), patching.SPEED)
 
 
 def reducers() -> Dict[type, Any]:

@@ -6,6 +6,7 @@ from ansible.parsing.yaml.objects import AnsibleUnicode
 from ansible.utils.unsafe_proxy import AnsibleUnsafeText, wrap_var
 from ansible.vars import manager
 
+from .. import patching
 from ..speed.by_identity import ByIdentity
 from ..speed.facts import LastCopy
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
@@ -28,7 +29,7 @@ def install() -> None:
             known.put(value, (wrapped, Fingerprint((value.copy(), wrapped), CONTAINERS_ONLY)))
         return wrapped
 
-    manager.wrap_var = wrapping
+    patching.replace(manager, "wrap_var", wrapping, patching.SPEED)
 
 
 def _wrap(value: Any) -> Any:

@@ -8,6 +8,7 @@ import types
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from ansible._internal._datatag._tags import TrustedAsTemplate
+from ansible._internal._plugins._cache import PluginInterposer
 from ansible._internal._templating._engine import TemplateEngine
 from ansible._internal._templating._jinja_bits import _TemplateCompileContext
 from ansible.executor import task_result
@@ -46,6 +47,11 @@ class Tagged(Era):
             task_result._RawTaskResult(host=worker._host, task=task, return_data=data, task_fields=task.dump_attrs())
         )
 
+    def cache_plugin(self, cache: Any) -> Tuple[Any, str]:
+        if type(cache) is PluginInterposer:
+            return cache.__wrapped__, cache._get_wrapped_key_prefix()
+        return cache, ""
+
     def mirror(self, variables: Dict[str, Any]) -> Any:
         deprecation = getattr(manager, "_DEPRECATE_VARS", None)
         if deprecation is None:
@@ -61,7 +67,7 @@ class Tagged(Era):
     def promote_fact(self, value: Any) -> Any:
         return manager._deprecate_top_level_fact(value)
 
-    def install_shortcuts(self) -> None:
+    def install_speed_patches(self) -> None:
         quick_cache.install()
         quick_tags.install()
 

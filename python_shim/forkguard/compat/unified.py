@@ -18,7 +18,6 @@ _SERVICE_LOOPS = ("(accepter)", "(handle_request)")
 
 class Unified(Tagged):
     def result_in(self, message: Any) -> Optional[Any]:
-        # Later versions put each message in an envelope.
         return getattr(getattr(message, "message", message), "utr", None)
 
     def outcome(self, result: Any) -> str:

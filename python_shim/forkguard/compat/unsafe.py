@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import functools
 import multiprocessing.queues
 import os
 import sys
@@ -12,12 +11,15 @@ from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 from ansible.executor import action_write_locks, task_queue_manager
 from ansible.executor.task_executor import TaskExecutor
 from ansible.executor.task_result import TaskResult
+from ansible.parsing.ajson import AnsibleJSONDecoder
 from ansible.plugins import loader as plugin_loader
 from ansible.template import Templar
 from ansible.utils import collection_loader, ssh_functions
 from ansible.utils.display import Display
 from ansible.utils.unsafe_proxy import wrap_var
+from ansible.vars.fact_cache import FactCache
 
+from .. import patching
 from . import quick_unsafe
 from .base import Era, Setting, exception_line
 
@@ -38,11 +40,19 @@ class Unsafe(Era):
     def send_failure(self, queue: Any, worker: Any, task: Any, result: Dict[str, Any]) -> None:
         queue.put(TaskResult(worker._host.name, task._uuid, wrap_var(result), task_fields=task.dump_attrs()))
 
+    def cache_plugin(self, cache: Any) -> Tuple[Any, str]:
+        return cache._plugin, ""
+
+    def fact_cache(self, loaded: Any) -> Any:
+        cache = FactCache.__new__(FactCache)
+        cache._plugin = loaded
+        return cache
+
     def unsendable_message(self, text: str) -> str:
         queue = getattr(task_queue_manager, "FinalQueue", object)
         return text if issubclass(queue, multiprocessing.queues.SimpleQueue) else ""
 
-    def install_shortcuts(self) -> None:
+    def install_speed_patches(self) -> None:
         quick_unsafe.install()
 
     def reducers(self) -> Dict[type, Any]:
@@ -55,6 +65,8 @@ class Unsafe(Era):
             ("seen messages", lambda: [getattr(display, name).copy() for name in _SEEN_MESSAGES], self._set_seen),
             # Otherwise each fresh worker would import paramiko, and run ssh to find them out.
             ("ssh features", ssh_features.copy, ssh_features.update),
+            # A fact cache decodes vaulted values with these.
+            ("json vault", _json_secrets, AnsibleJSONDecoder.set_secrets),
         ]
 
     def _set_seen(self, messages: List[Any]) -> None:
@@ -73,21 +85,17 @@ class Unsafe(Era):
         ) or self.collection_finder(), "_default_collection"
 
     def use_kernel_locks(self, run_dir: str) -> None:
-        action_write_locks.action_write_locks = _BuildLocks(run_dir)
+        patching.replace(action_write_locks, "action_write_locks", _BuildLocks(run_dir), patching.SEAM)
 
     def reveal_exceptions(self, report: Callable[[str, str], None]) -> None:
-        run = TaskExecutor.run
-
-        @functools.wraps(run)
-        def reporting(executor: Any) -> Any:
+        @patching.wrap(TaskExecutor, "run", patching.EXPLAIN)
+        def reporting(run: Any, executor: Any) -> Any:
             result = run(executor)
             masked = isinstance(result.get("msg"), str) and result["msg"].startswith(_MASK) and result.get("exception")
             if masked:
                 kind, _, text = exception_line(result["exception"]).partition(": ")
                 report(kind, text)
             return result
-
-        TaskExecutor.run = reporting
 
     @contextlib.contextmanager
     def streams_for(self, worker: Any) -> Iterator[None]:
@@ -106,6 +114,10 @@ class Unsafe(Era):
             sys.stdin, sys.stdout, sys.stderr = streams
             sys.stdout.flush()
             sys.stderr.flush()
+
+
+def _json_secrets() -> List[Any]:
+    return [secret for vault in AnsibleJSONDecoder._vaults.values() for secret in vault.secrets]
 
 
 class PlainQueue(Unsafe):

@@ -5,10 +5,12 @@ from typing import Any, Dict, Tuple
 from .. import GuardError
 from ..compat import ERA
 from ..options import DEFINITIONS, Options, as_limits, parse
+from .job import Job
 
 _LOCAL = ("local", "ansible.builtin.local", "ansible.legacy.local", "mitogen_local")
 _LOCALHOST = ("localhost", "127.0.0.1")
-_VARIABLES = [(name, "forkguard_" + name) for name in DEFINITIONS if name != "mode"]
+_VARIABLES = [(name, "forkguard_" + name) for name in DEFINITIONS]
+_POSIX_SHELLS = ("sh", "ansible.builtin.sh", "csh", "fish", "ansible.posix.csh", "ansible.posix.fish")
 _LONGEST_NAME = 200
 
 
@@ -18,9 +20,9 @@ class Describer:
         self._task: Any = None
         self._of_task: Tuple[Any, ...] = ()
 
-    def describe(self, worker: Any) -> Dict[str, Any]:
-        """Raises GuardError if the task has a limit that is no number of seconds."""
-        task, variables = worker._task, worker._task_vars
+    def describe(self, job: Job) -> Dict[str, Any]:
+        """Also gives the job its mode, or its refusal."""
+        task, variables = job.worker._task, job.worker._task_vars
         if task is not self._task:
             self._task, self._of_task = (
                 task,
@@ -28,10 +30,19 @@ class Describer:
             )
         name, action, connection, become, delegate = self._of_task
         is_local = delegate in _LOCALHOST if delegate else variables.get("ansible_connection", connection) in _LOCAL
-        description = {"host": str(worker._host.name), "name": name, "action": action}
+        description = {"host": str(job.worker._host.name), "name": name, "action": action}
         if not is_local or variables.get("ansible_become", become):
             description["out_of_reach"] = True
-        own = {name: _option(worker, name, variable) for name, variable in _VARIABLES if variable in variables}
+        own = {}
+        for option, variable in _VARIABLES:
+            if variable in variables:
+                try:
+                    own[option] = _option(job.worker, option, variable)
+                except GuardError as error:
+                    job.refusal = str(error)
+        job.mode = own.pop("mode", self._options.mode)
+        if "ansible_network_os" in variables or variables.get("ansible_shell_type", "sh") not in _POSIX_SHELLS:
+            own["look_at_target"] = False
         if own:
             description["limits"] = as_limits(dict(self._options.values, **own))
         return description

@@ -6,7 +6,7 @@ import os
 import signal
 import threading
 import time
-from typing import Any, Deque, Dict, Iterator, List, Optional
+from typing import Any, Deque, Dict, Iterator, List, Optional, Tuple
 
 from ansible.errors import AnsibleError
 
@@ -35,6 +35,8 @@ class Dispatcher:
         self.workers: Dict[int, Link] = {}  # by pid
         self.on_job_end: Any = None
         self.shipper = Shipper()
+        self.installs = 0  # the serial of a setting that a worker must have been born with
+        self.handed_back: Deque[Tuple[Job, str, Any]] = collections.deque()  # for the main thread to fork
         self._supervision = supervision
         self._backlog: Deque[Job] = collections.deque()
         self._idle: List[Link] = []
@@ -67,11 +69,29 @@ class Dispatcher:
     def start_forked(self, job: Job, link: Link) -> None:
         link.role, link.pid, link.forked = wire.WORKER, job.pid or 0, True
         self.workers[link.pid] = link
-        if job.abandoned:  # in the instant of the fork
+        if job.abandoned or job.cancelled:  # in the instant of the fork
             os.kill(link.pid, signal.SIGKILL)
             self._close(link)
         else:
             self._begin(job, link)
+
+    def take_back(self, job: Job, reason: str, difference: Any) -> None:
+        """Its spawned worker has done nothing, and is exiting."""
+        link, job.link, job.pid = job.link, None, None
+        link.job = None
+        self._close(link)
+        self._tell(job, "handed_back", urgent=True, forked_for=reason)
+        if job.cancelled:
+            self.release(job, reusable=False)
+        else:
+            self.handed_back.append((job, reason, difference))
+            self.pacer.ring()
+
+    def refuse(self, job: Job) -> None:
+        job.inbox.failures.append((job.worker, {"kind": "bad-option", "msg": "bad-option: %s." % job.refusal}, None))
+        job.answered = True
+        self._tell(job, "answered", outcome="failed")
+        self.release(job, reusable=False)
 
     def cancel(self, job: Job) -> None:
         with self.lock:
@@ -79,13 +99,14 @@ class Dispatcher:
             if job.link is not None and job.pid:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(job.pid, signal.SIGTERM)
-            elif job in self._backlog:
-                self._backlog.remove(job)
+            elif job.returncode is None and not job.abandoned:
+                if job in self._backlog:
+                    self._backlog.remove(job)
                 self.release(job, reusable=False)
 
     def cancel_backlog(self) -> None:
         with self.lock:
-            for job in list(self._backlog):
+            for job in [*self._backlog, *(job for job, _, _ in self.handed_back)]:
                 self.cancel(job)
 
     def answer_prompt(self, job: Job, answer: Any) -> None:
@@ -182,7 +203,8 @@ class Dispatcher:
     def _dispatch(self) -> None:
         while self._backlog and self._idle:
             job = self._backlog[0]
-            link = next((link for link in reversed(self._idle) if link.flavour in (None, (job.flavour,))), None)
+            usable = (link for link in reversed(self._idle) if self.installs in link.serials)
+            link = next((link for link in usable if link.flavour in (None, (job.flavour,))), None)
             if link is None:
                 self.retire_one()
             elif link.send(self.shipper.job_frame(job, link)):

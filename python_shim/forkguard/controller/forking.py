@@ -1,60 +1,142 @@
-"""`watch` mode: the controller forks the worker, as Ansible does, but gives it a socket of its own."""
+"""The controller forks the worker, as Ansible does, but gives it a socket of its own.
 
+Outside `watch` mode the fork is *safe*: see safe_fork.
+"""
+
+import contextlib
 import multiprocessing.process
 import os
 import socket
+import sys
 import threading
-from typing import Any, Callable
+import time
+from typing import Any, Callable, Iterator, List, Optional
 
+from ..compat import ERA
 from ..notes import Notes, allow_inspection_by
 from ..state import mitogen
 from ..state.descriptors import open_descriptors
 from ..worker import lifecycle, outbox
 from ..worker.channel import Channel
+from . import safe_fork
 from .job import Job
 
+# The results thread may be at a prompt, or in a slow callback.
+_RESULTS_THREAD_SECONDS = 0.2
+# After this long a fork that is born with a lock held is used as it is, as on stock Ansible.
+_SAFE_MOMENT_SECONDS = 10
+_RETRY_SECONDS = 0.05
+_SOUND = b"."
 
-def fork_worker(guard: Any, job: Job, stock_start: Callable[[Any], None]) -> None:
-    """Raises OSError if there is no process or descriptor to be had."""
-    ours, theirs = socket.socketpair()
 
-    def popen(worker: Any) -> Job:
-        threads = [thread.name for thread in threading.enumerate() if thread is not threading.current_thread()]
-        job.pid = os.fork()
-        if not job.pid:
+class Forker:
+    def __init__(self, guard: Any) -> None:
+        self._guard = guard
+        self._search = safe_fork.LockSearch()
+
+    def fork(self, job: Job) -> None:
+        """Raises OSError if there is no process or descriptor to be had."""
+        give_up = time.monotonic() + _SAFE_MOMENT_SECONDS
+        while True:
+            ours, theirs = socket.socketpair()
             try:
+                with theirs, self._at_rest(job) as is_at_rest:
+                    repair = self._repair(job, is_at_rest) if job.is_safe and time.monotonic() < give_up else None
+                    self._start(job, ours, theirs, repair)
+                if repair is None or ours.recv(1) == _SOUND:
+                    break
+            except OSError:
                 ours.close()
-                _become_worker(guard, worker, theirs, threads)
-            finally:
-                os._exit(1)
-        return job
+                raise
+            ours.close()
+            os.waitpid(job.pid or 0, 0)
+            time.sleep(_RETRY_SECONDS)
+        with self._guard.pump.lock:
+            self._guard.dispatcher.start_forked(job, self._guard.switchboard.link(ours))
 
-    worker = job.worker
-    worker._Popen = popen
-    try:
-        with theirs:
-            stock_start(worker)
-    except OSError:
-        ours.close()
-        raise
-    finally:
-        del worker._Popen
-    multiprocessing.process._children.discard(worker)  # type: ignore[attr-defined]
-    with guard.pump.lock:
-        guard.dispatcher.start_forked(job, guard.switchboard.link(ours))
+    @contextlib.contextmanager
+    def _at_rest(self, job: Job) -> Iterator[bool]:
+        """Hold the results thread between two messages, where it has no lock."""
+        is_held = job.is_safe and job.inbox.handling.acquire(timeout=_RESULTS_THREAD_SECONDS)
+        try:
+            yield is_held
+        finally:
+            if is_held:
+                job.inbox.handling.release()
+
+    def _repair(self, job: Job, is_at_rest: bool) -> Optional[Callable[[], bool]]:
+        """What the fork must do first, if any thread may be holding a lock."""
+        known = [threading.current_thread(), self._guard.pump._thread, *ERA.service_threads()]
+        known += [job.inbox.reader] if is_at_rest and job.inbox.reader else []
+        frames = sys._current_frames()
+        for thread in known:
+            frames.pop(thread.ident or 0, None)
+        if not frames and _kernel_threads() <= len(set(known)):
+            return None
+        locks, probe = self._search.locks(frames) if frames else [], safe_fork.loader_probe()
+        # This thread's own stay held: it is the one that lives on.
+        mine = (self._guard.pump.lock, ERA.display_lock())
+        locks = [lock for lock in locks if lock not in mine]
+        importing = any(_is_importing(frame) for frame in frames.values())
+
+        def repair() -> bool:
+            probe()
+            return not importing and safe_fork.release(locks)
+
+        return repair
+
+    def _start(self, job: Job, ours: socket.socket, theirs: socket.socket, repair: Any) -> None:
+        def popen(worker: Any) -> Job:
+            threads = [thread.name for thread in threading.enumerate() if thread is not threading.current_thread()]
+            with self._guard.pump.lock:
+                job.pid = os.fork()
+            if not job.pid:
+                try:
+                    ours.close()
+                    if repair is None or repair() and theirs.send(_SOUND):
+                        self._become_worker(job, theirs, threads)
+                finally:
+                    os._exit(1)
+            return job
+
+        worker = job.worker
+        worker._Popen, worker._popen = popen, None
+        try:
+            job.stock_start(worker)
+        finally:
+            del worker._Popen
+            worker._popen = job
+        multiprocessing.process._children.discard(worker)  # type: ignore[attr-defined]
+
+    def _become_worker(self, job: Job, connection: socket.socket, threads: List[str]) -> None:
+        guard = self._guard
+        guard.leave_to_parent()
+        allow_inspection_by(guard.supervision.pid)
+        inherited = open_descriptors() - {0, 1, 2, connection.fileno()}
+        if job.is_safe:
+            safe_fork.let_go_of_file_locks(inherited)
+        notes = Notes(guard.run_dir)
+        notes.write(
+            "inherited " + " ".join(map(str, sorted(inherited - {notes.descriptor}))),
+            *("thread " + name for name in threads if name != "forkguard"),
+        )
+        queue = outbox.Outbox(Channel(guard.run_dir, connection))
+        outbox.attach(job.worker, queue)
+        job.worker._loader._tempfiles = set()  # the controller may have added its own since a job was handed back
+        mitogen.prepare_fork()
+        lifecycle.instrument(notes, queue)
+        if job.refusal:
+            lifecycle.refuse_to_act(queue)
+        lifecycle.live_and_exit(job.worker, queue)
 
 
-def _become_worker(guard: Any, worker: Any, connection: socket.socket, threads: Any) -> None:
-    guard.leave_to_parent()
-    allow_inspection_by(guard.supervision.pid)
-    inherited = open_descriptors() - {0, 1, 2, connection.fileno()}
-    notes = Notes(guard.run_dir)
-    notes.write(
-        "inherited " + " ".join(map(str, sorted(inherited - {notes.descriptor}))),
-        *("thread " + name for name in threads if name != "forkguard"),
-    )
-    queue = outbox.Outbox(Channel(guard.run_dir, connection))
-    outbox.attach(worker, queue)
-    mitogen.prepare_fork()
-    lifecycle.instrument(notes, queue)
-    lifecycle.live_and_exit(worker, queue)
+def _kernel_threads() -> int:
+    """A library's own threads are unknown to Python."""
+    return len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 0
+
+
+def _is_importing(frame: Any) -> bool:
+    """The fork would find that module half made, and its lock held."""
+    while frame is not None and frame.f_code.co_name != "_find_and_load":
+        frame = frame.f_back
+    return frame is not None

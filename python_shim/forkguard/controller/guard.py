@@ -1,4 +1,4 @@
-"""One guarded controller: its sidecar, and the choice between spawning and watching each task."""
+"""One guarded controller: its sidecar, and the choice between spawning and forking each task."""
 
 import atexit
 import itertools
@@ -12,17 +12,18 @@ from typing import Any, Callable, Iterator, List, Optional, Set
 from ansible import context
 from ansible.release import __version__
 
-from .. import GuardError, speed
-from ..compat import ERA, IS_KNOWN
+from .. import speed
+from ..compat import ERA
 from ..notes import Notes
 from ..options import Options
 from ..speed import plugin_search
 from ..state import Unfaithful, mitogen
 from ..state.descriptors import open_descriptors
-from . import forking, sidecar_process
+from . import sidecar_process
 from .description import Describer
 from .dispatcher import Dispatcher
 from .exiting import ExitWatch
+from .forking import Forker
 from .job import Job
 from .pump import Pump, kernel_thread_id
 from .supervision import Event, Supervision, event
@@ -32,13 +33,7 @@ from .switchboard import Switchboard
 _DESCRIPTORS_FOR_ANSIBLE = 16
 _SPARE_WORKERS = 8
 _FORK_PATIENCE_SECONDS = 1
-
-
-def _source() -> Any:
-    # Imported late: `watch` mode has no use for it, and no template's start to hide the import behind.
-    from .source import Source
-
-    return Source()
+_NO_TEMPLATE = "the run's own mode is watch, so it has no template to spawn from"
 
 
 class Guard:
@@ -57,7 +52,10 @@ class Guard:
         self._said: Set[str] = set()
         self._seen_tasks: Set[str] = set()
         self._capacity = 1
-        self._source = None if options.mode == "watch" else _source()
+        self._forker = Forker(self)
+        self._is_forking = False
+        self._source: Any = None
+        self._cannot_spawn = _NO_TEMPLATE if options.mode == "watch" else options.cannot_spawn or self._make_source()
         self._notes = Notes(run_dir)
         self.dispatcher = Dispatcher(supervision, pump.lock)
         self.dispatcher.on_job_end = self._forget
@@ -74,8 +72,20 @@ class Guard:
         self.switchboard.on_unblock = self._exit_watch.unblock
         atexit.register(self._close)
         ERA.use_kernel_locks(run_dir)
-        if IS_KNOWN:
+        self.dispatcher.pacer.use_spare_time = self.fork_handed_back
+        if self._source and not self._source.changes.patch:
             speed.install(in_workers=False)
+
+    def _make_source(self) -> str:
+        """Returns why there can be none, if so."""
+        try:
+            # Imported late: `watch` mode has no use for it, and no template's start to hide the import behind.
+            from .source import Source
+
+            self._source = Source()
+        except Exception as error:
+            return "forkguard cannot spawn for this Ansible (%s: %s)" % (type(error).__name__, error)
+        return ""
 
     def _begin_play(self, task: Any) -> None:
         strategy, self.strategy = self.strategy, None
@@ -116,20 +126,24 @@ class Guard:
         if new_task:
             self._seen_tasks.add(worker._task._uuid)
             plugin_search.forget()
-        job = Job(next(self._numbers), worker, self.dispatcher)
-        worker.worker_queue = job
-        try:
-            description = self._describer.describe(worker)
-        except GuardError as error:
-            job.inbox.failures.append((worker, {"kind": "bad-option", "msg": "bad-option: %s." % error}, None))
-            job.returncode = 0
+        job = worker.worker_queue = Job(next(self._numbers), worker, stock_start, self.dispatcher)
+        description = self._describer.describe(job)
+        reason = "" if job.mode == "watch" else self._reason_to_fork(job, new_task)
+        if reason or job.mode == "watch":
+            self.dispatcher.submit(job, dict(description, watched=True, forked_for=reason))
+            self._fork(job)
         else:
-            if self._can_spawn(job, new_task):
-                self.dispatcher.submit(job, description)
-            else:
-                self.dispatcher.submit(job, dict(description, watched=True))
-                self._fork(job, stock_start)
+            self.dispatcher.submit(job, description)
         worker._popen, worker._sentinel = job, job.sentinel
+
+    def fork_handed_back(self) -> None:
+        """In the main thread, whenever it waits or looks for results."""
+        while self.dispatcher.handed_back and not self._is_forking and os.getpid() == self.pid:
+            job, reason, difference = self.dispatcher.handed_back.popleft()
+            if job.returncode is None:
+                _check_may_fork(job, reason)
+                self._source.note_handed_back(job, reason, difference)
+                self._fork(job)
 
     def say_once(self, kind: str, reason: str) -> None:
         if reason not in self._said:
@@ -149,31 +163,39 @@ class Guard:
         if self._source:
             self._source.history.leave_to_parent()
 
-    def _can_spawn(self, job: Job, new_task: bool) -> bool:
-        if self._source is None:
-            return False
-        settings, preloads = self._source.settings, self._source.preloads
-        try:
-            self._source.fill(job, new_task)
-        except Unfaithful as reason:
-            if self._options.mode == "spawn":
-                raise GuardError(
-                    "mode is spawn, but %s; set it to auto to have such tasks watched" % reason
-                ) from reason
-            self.say_once("watch", str(reason))
-            return False
-        if settings is not self._source.settings or preloads is not self._source.preloads:
-            self.pump.wake()
-        return True
+    def _reason_to_fork(self, job: Job, new_task: bool) -> str:
+        reason = self._cannot_spawn
+        if not reason:
+            settings = self._source.settings
+            try:
+                self._source.fill(job, new_task, may_fork=job.mode == "auto")
+            except Unfaithful as unfaithful:
+                reason = str(unfaithful)
+            except Exception as error:
+                # The text of an error may quote a variable.
+                reason = "forkguard could not prepare the task (%s)" % type(error).__name__
+            if settings is not self._source.settings or not self.dispatcher.installs:
+                self.dispatcher.installs = self._source.installs
+                self.pump.wake()
+        if reason:
+            _check_may_fork(job, reason)
+        return reason
 
-    def _fork(self, job: Job, stock_start: Callable[[Any], None]) -> None:
+    def _fork(self, job: Job) -> None:
+        self._is_forking = True
+        try:
+            self._fork_when_there_is_room(job)
+        finally:
+            self._is_forking = False
+
+    def _fork_when_there_is_room(self, job: Job) -> None:
         dispatcher = self.dispatcher
         give_up = time.monotonic() + _FORK_PATIENCE_SECONDS
         while job.poll() is None and not job.abandoned:
             failure: Optional[OSError] = None
             if len(dispatcher.workers) < self._capacity:
                 try:
-                    forking.fork_worker(self, job, stock_start)
+                    self._forker.fork(job)
                 except OSError as error:
                     failure = error
                 else:
@@ -242,3 +264,9 @@ class Guard:
         self.supervision.say_goodbye()
         self.dispatcher.reap()
         sidecar_process.remove_run_dir(self.run_dir)
+
+
+def _check_may_fork(job: Job, reason: str) -> None:
+    if job.mode == "spawn":
+        job.dispatcher.broken = "mode is spawn, but %s; set it to auto to have such tasks forked" % reason
+        job.dispatcher.raise_if_broken()

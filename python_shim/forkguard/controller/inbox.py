@@ -4,7 +4,7 @@ import collections
 import contextlib
 import threading
 import time
-from typing import Any, Deque, Dict, Tuple
+from typing import Any, Callable, Deque, Dict, Optional, Tuple
 
 from ansible.utils.display import Display
 
@@ -33,8 +33,13 @@ class Pacer(Bell):
 
     guarding = False
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.use_spare_time: Callable[[], None] = lambda: None
+
     def sleep(self, seconds: float) -> None:
         if self.guarding:
+            self.use_spare_time()
             self.wait(max(seconds, _LONGEST_NAP))
         else:
             time.sleep(seconds)
@@ -50,6 +55,8 @@ class _Transport:
         self.exception_lines: Deque[str] = collections.deque()
         self.saw_failure = False
         self.lost_multiplexer = False
+        self.reader: Optional[threading.Thread] = None  # the results thread
+        self.handling = threading.Lock()  # held while that handles a message
         self._messages: Deque[Any] = collections.deque()
         self._arrival = Bell()
         self._pacer = pacer
@@ -64,8 +71,12 @@ class _Transport:
     def get(self, block: bool = True, timeout: Any = None) -> Any:
         # The results thread is back, so the strategy has the previous message.
         self._pacer.ring()
+        if self.reader is not None:
+            self.handling.release()
+        self.reader = threading.current_thread()
         while not self._messages:
             self._arrival.wait()
+        self.handling.acquire()
         return self._messages.popleft()
 
     def show_exceptions(self) -> None:

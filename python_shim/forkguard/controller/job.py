@@ -1,9 +1,9 @@
 """One host's run of one task."""
 
 import time
-from typing import Any, Dict, List, Optional, Sequence, Tuple
+from typing import Any, Callable, Dict, List, Optional, Sequence, Tuple
 
-from ..wire import Escaped
+from ..wire import Escaped, Terms
 
 
 class Job:
@@ -14,9 +14,12 @@ class Job:
 
     sentinel = -1
 
-    def __init__(self, number: int, worker: Any, dispatcher: Any) -> None:
+    def __init__(self, number: int, worker: Any, stock_start: Callable[[Any], None], dispatcher: Any) -> None:
         self.number = number
         self.worker = worker
+        self.stock_start = stock_start
+        self.mode = ""
+        self.refusal = ""  # why the task must fail, unless it is skipped
         self.inbox = worker._final_q
         self.pid: Optional[int] = None
         self.returncode: Optional[int] = None
@@ -33,21 +36,27 @@ class Job:
         self.generation = 0
         self.flavour: Any = None
         self.moment: Any = None
-        self._dispatcher = dispatcher
+        self.terms = Terms()
+        self.dispatcher = dispatcher
+
+    @property
+    def is_safe(self) -> bool:
+        """Whether a fork for it is to be made safe."""
+        return self.mode != "watch"
 
     def poll(self, flag: int = 0) -> Optional[int]:
         if self.returncode is None:
-            self._dispatcher.raise_if_broken()
+            self.dispatcher.raise_if_broken()
         return self.returncode
 
     def wait(self, timeout: Optional[float] = None) -> Optional[int]:
         end = time.monotonic() + (float("inf") if timeout is None else timeout)
         while self.poll() is None and time.monotonic() < end:
-            self._dispatcher.pacer.sleep(0.001)
+            self.dispatcher.pacer.sleep(0.001)
         return self.returncode
 
     def terminate(self) -> None:
-        self._dispatcher.cancel(self)
+        self.dispatcher.cancel(self)
 
     kill = terminate
 
@@ -56,4 +65,4 @@ class Job:
 
     def put(self, answer: Any) -> None:
         """The worker's queue for the answer to its prompt."""
-        self._dispatcher.answer_prompt(self, answer)
+        self.dispatcher.answer_prompt(self, answer)

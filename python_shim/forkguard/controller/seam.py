@@ -1,15 +1,14 @@
-"""The few places where the shim steps into Ansible. Its strategies and TaskExecutor run as they are."""
+"""The few places where the shim steps into Ansible."""
 
-import functools
 import multiprocessing.process
-from typing import Any, Callable
+from typing import Any
 
 from ansible.errors import AnsibleError
 from ansible.executor.process import worker as worker_module
 from ansible.plugins import strategy as strategy_module
 from ansible.release import __version__
 
-from .. import GuardError
+from .. import GuardError, patching
 from ..options import Options
 from . import sidecar_process
 from .pump import Pump
@@ -23,13 +22,14 @@ _SEAM = {
 
 def install() -> Any:
     options = Options()
-    unknown = _check_version(options)
+    options.cannot_spawn = _check_version(options)
     run_dir = sidecar_process.make_run_dir()
     supervision = None
     try:
         listener = sidecar_process.listen(run_dir)
         pump = Pump()
-        supervision = Supervision(sidecar_process.Launcher(run_dir, options.mode != "watch"), pump.selector, pump.wake)
+        launcher = sidecar_process.Launcher(run_dir, options.mode != "watch" and not options.cannot_spawn)
+        supervision = Supervision(launcher, pump.selector, pump.wake)
         from .guard import Guard
 
         guard = Guard(options, run_dir, pump, supervision, listener)
@@ -38,15 +38,15 @@ def install() -> Any:
             supervision.abort()
         sidecar_process.remove_run_dir(run_dir)
         raise
-    if unknown:
-        guard.say_once("watch", unknown)
+    if options.cannot_spawn and options.mode == "auto":
+        guard.say_once("watch", options.cannot_spawn + "; upgrade forkguard")
     _step_into_strategies(guard)
     _step_into_workers(guard)
     return guard
 
 
 def _check_version(options: Options) -> str:
-    """On a newer Ansible whose seam still fits, choose `watch` and return the reason."""
+    """On a newer Ansible whose seam still fits, return why its workers must be forked."""
     from ..compat import IS_KNOWN, OLDEST, VERSION
 
     if VERSION < OLDEST:
@@ -64,23 +64,7 @@ def _check_version(options: Options) -> str:
     reason = "Ansible %s is newer than this forkguard knows how to spawn for" % __version__
     if options.mode == "spawn":
         raise GuardError("mode is spawn, but %s; upgrade forkguard, or set the mode to auto" % reason)
-    chosen, options.mode = options.mode, "watch"
-    return reason + "; upgrade forkguard" if chosen == "auto" else ""
-
-
-def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Replace a method with the decorated function, which gets the stock one as its first argument."""
-
-    def decorate(replacement: Callable[..., Any]) -> None:
-        stock = getattr(owner, name)
-
-        @functools.wraps(stock)
-        def method(*args: Any, **kwargs: Any) -> Any:
-            return replacement(stock, *args, **kwargs)
-
-        setattr(owner, name, method)
-
-    return decorate
+    return reason
 
 
 def _step_into_strategies(guard: Any) -> None:
@@ -89,9 +73,9 @@ def _step_into_strategies(guard: Any) -> None:
     from .inbox import Inbox
 
     base, pacer = strategy_module.StrategyBase, guard.dispatcher.pacer
-    strategy_module.time = pacer
+    patching.replace(strategy_module, "time", pacer, patching.SEAM)
 
-    @_wrap(base, "__init__")
+    @patching.wrap(base, "__init__", patching.SEAM)
     def construct(stock: Any, strategy: Any, tqm: Any, *args: Any, **kwargs: Any) -> None:
         pacer.guarding = guard.every_play or getattr(strategy, "FORKGUARD", False)
         if not pacer.guarding:
@@ -106,12 +90,13 @@ def _step_into_strategies(guard: Any) -> None:
         guard.strategy = strategy
         ERA.wake_for_requests(strategy, pacer.ring)
 
-    @_wrap(base, "_process_pending_results")
+    @patching.wrap(base, "_process_pending_results", patching.SEAM)
     def process_results(stock: Any, strategy: Any, *args: Any, **kwargs: Any) -> Any:
         inbox = strategy._final_q
         if not isinstance(inbox, Inbox):
             return stock(strategy, *args, **kwargs)
         guard.dispatcher.raise_if_broken()
+        guard.fork_handed_back()
         while inbox.failures:
             send_failure(inbox, *inbox.failures.popleft())
         if inbox.saw_failure:
@@ -123,7 +108,7 @@ def _step_into_strategies(guard: Any) -> None:
         inbox.show_exceptions()
         return results
 
-    @_wrap(base, "cleanup")
+    @patching.wrap(base, "cleanup", patching.SEAM)
     def cleanup(stock: Any, strategy: Any) -> None:
         guard.dispatcher.cancel_backlog()
         stock(strategy)
@@ -134,18 +119,17 @@ def _step_into_workers(guard: Any) -> None:
 
     if hasattr(worker_module, "WorkerQueue"):
         # Each one opens a pipe and three semaphores, and a guarded worker's job takes its place.
-        stock_queue = worker_module.WorkerQueue
-        worker_module.WorkerQueue = lambda **kwargs: None if guard.dispatcher.pacer.guarding else stock_queue(**kwargs)
+        @patching.wrap(worker_module, "WorkerQueue", patching.SEAM)
+        def make_queue(stock: Any, **kwargs: Any) -> Any:
+            return None if guard.dispatcher.pacer.guarding else stock(**kwargs)
 
-    @_wrap(worker_module.WorkerProcess, "start")
+    @patching.wrap(worker_module.WorkerProcess, "start", patching.SEAM)
     def start(stock: Any, worker: Any) -> None:
         if not isinstance(worker._final_q, Inbox):
             stock(worker)
             return
         try:
             guard.start(worker, stock)
-        except GuardError as error:
-            raise AnsibleError("forkguard: %s" % error) from None
         except (OSError, EOFError, AssertionError) as error:
             # Ansible would take these for the end of the run, skip the task and exit 0.
             raise AnsibleError("forkguard: cannot queue a task: %s" % error) from error

@@ -27,7 +27,7 @@ class Shipper:
         # Small parcels are worth the template's while only if workers are being used once.
         stock = self._send(lacked, small_too=link.flavour is None)
         settings = _new_settings(job.settings, link)
-        frame = settings, (forget, stock, job.moment.epoch.number), job.blob, _is_spent(link, job.parcels)
+        frame = settings, (forget, stock, job.moment.version), job.blob, job.terms, _is_spent(link, job.parcels)
         return wire.frame(wire.JOB, wire.dumps(frame))
 
     def pulled_frame(self, answers: Any, parcels: Sequence[Any], link: Link) -> bytes:

@@ -1,15 +1,21 @@
-"""Where spawned workers get the controller's state from."""
+"""Decides whether a task can be spawned, and if so captures what its worker must see."""
 
-from typing import Any, List, Tuple
+from typing import Any, Dict, Optional, Tuple
 
+from ansible import constants
+
+from .. import patching, wire
 from ..compat import ERA
-from ..state import Unfaithful, graph, vars_folders
+from ..state import Unfaithful, graph, set_order, vars_folders
 from ..state.descriptors import SharedDescriptors
-from ..state.foreign import ForeignCode, Preload
 from ..state.history import History, Moment
 from ..state.jobs import JobPacker
 from ..state.library import Library, Parcel
 from ..state.settings import SettingsReader
+from ..thirdparty.changes import Changes
+from ..thirdparty.installed import Installed
+from ..thirdparty.loaded import Loaded
+from ..thirdparty.needs import Need, TaskNeeds
 from .job import Job
 
 
@@ -17,59 +23,99 @@ class Source:
     def __init__(self) -> None:
         self.history = History()
         self.descriptors = SharedDescriptors()
+        self.changes = Changes()
+        self._installed = Installed()
+        self._loaded = Loaded()
         self._library = Library(self.history)
         self._jobs = JobPacker(self._library)
-        self._reader = SettingsReader(self._library.packer, [("descriptors", self.descriptors.identities)])
-        self._foreign = ForeignCode(self._library.tokens)
-        self._parts: Tuple[Any, Any] = ((), ())
-        self._inventory_vetted = False
-        self._inventory_problem = ""
+        self._needs: Optional[TaskNeeds] = None
+        self._handed_back: Dict[str, str] = {}  # the reason, by task
+        self._difference: Any = None  # from a fresh Ansible: the reason, where, and the controller's value
+        self._reader = SettingsReader(
+            self._library.packer,
+            installs=lambda: self._installed.additions,
+            descriptors=self.descriptors.identities,
+            outline=lambda: self.changes.outline,
+        )
+        self._installed.check()
+        self.changes.scan(thoroughly=True)
         self.settings: Tuple[Parcel, ...] = self._reader.read()
         self.history.follow_changes()
 
     @property
-    def preloads(self) -> List[Preload]:
-        return self._foreign.preloads
+    def installs(self) -> int:
+        """The serial of a setting that changes when a library is installed. Older workers are then of no use."""
+        return self.settings[0].serial
 
     def begin_play(self, connection_lock: int) -> None:
         self.descriptors.connection_lock = connection_lock
         self.history.new_epoch()
-        self._inventory_vetted = False
 
-    def fill(self, job: Job, new_task: bool) -> None:
-        """Capture all that the job's worker must see, or raise Unfaithful."""
-        worker = job.worker
+    def fill(self, job: Job, new_task: bool, may_fork: bool) -> None:
+        """Raises Unfaithful if a spawned worker would miss something."""
+        worker, loaded = job.worker, self._loaded
+        self._check_process(new_task, may_fork)
+        need = self._need(worker, new_task) if may_fork else Need()
+        if need.plugin:
+            raise Unfaithful(need.plugin)
         with self.history.lock:
             if new_task:
                 vars_folders.take_listing()
-            foreign = self._foreign.read(new_task)
-            parts = self._reader.read(thoroughly=new_task or bool(self._foreign)), foreign
-            if parts[0] is not self._parts[0] or parts[1] is not self._parts[1]:
-                self._parts, self.settings = parts, parts[0] + parts[1]
-            if self._foreign:
-                self._vet_inventory(worker._variable_manager._inventory)
-                if new_task:
-                    # Plugins write to hosts and extra variables directly, which history cannot see.
-                    self.history.new_epoch()
+            self.settings = self._reader.read(thoroughly=new_task or loaded.has_plugins)
+            if loaded.has_plugins and (need.reads_more or new_task and not may_fork):
+                self.history.notice_direct_changes(worker._variable_manager)
             job.blob, job.parcels = self._jobs.pack(worker)
             job.settings = self.settings
             job.generation = self._library.generation
             job.flavour = ERA.flavour(worker._task_vars)
-            job.moment = self.history.begin(worker._variable_manager._inventory)
+            job.terms = wire.Terms(
+                may_fork, may_fork and loaded.has_plugins, need.reads_more and loaded.is_within_reach, job.refusal
+            )
+            job.moment = self.history.begin(worker._variable_manager._inventory, self._library.files_version())
+
+    def note_handed_back(self, job: Job, reason: str, difference: Any) -> None:
+        if difference is None:
+            self._handed_back[job.worker._task._uuid] = reason
+        else:
+            self._difference = reason, difference, self._outlined(*difference)
 
     def answer(self, key: graph.Key, neighbours: int, moment: Moment) -> Any:
+        if key[0] == graph.SET_ORDER:
+            return set_order.order_of(key[1]), ()
         with self.history.lock:
             return self._library.answer(key, neighbours, moment)
 
-    def _vet_inventory(self, inventory: Any) -> None:
-        """Any task may read any host's variables, and by then it is too late to fork."""
-        if not self._inventory_vetted:
-            self._inventory_vetted, self._inventory_problem = True, ""
-            try:
-                self._library.packer.dumps(
-                    [entity.vars for entity in (*inventory.hosts.values(), *inventory.groups.values())]
-                )
-            except Unfaithful as error:
-                self._inventory_problem = str(error)
-        if self._inventory_problem:
-            raise Unfaithful(self._inventory_problem)
+    def _check_process(self, new_task: bool, may_fork: bool) -> None:
+        imported = self._loaded.refresh()
+        if imported:
+            self._installed.note_collections()
+        if new_task:
+            self._installed.check()
+        if imported or self._loaded.has_plugins:
+            self.changes.scan(thoroughly=imported or new_task)
+        reason = self.changes.reason_to_fork or may_fork and (self._installed.replaced or _foreign_extension())
+        if self._difference and self._outlined(*self._difference[1]) == self._difference[2]:
+            reason = reason or self._difference[0]
+        if reason:
+            # What they remember may be what was patched.
+            patching.undo_all(patching.SPEED)
+            raise Unfaithful(reason)
+
+    def _need(self, worker: Any, new_task: bool) -> Need:
+        task = worker._task
+        if task._uuid in self._handed_back:
+            return Need(self._handed_back[task._uuid])
+        if not self._loaded.has_plugins:
+            return Need()
+        if new_task or self._needs is None or self._needs.task is not task:
+            self._needs = TaskNeeds(task, self._loaded)
+        return self._needs.of_host(worker._task_vars)
+
+    def _outlined(self, place: Any, name: str) -> Any:
+        return self.changes.outline.get(place, {}).get(name)
+
+
+def _foreign_extension() -> str:
+    setting = constants.DEFAULT_JINJA2_EXTENSIONS or ()
+    names = (name.strip() for name in (setting.split(",") if isinstance(setting, str) else setting))
+    return next(("Jinja extension %s" % name for name in names if name and not name.startswith("jinja2.")), "")

@@ -24,12 +24,12 @@ class Switchboard:
         self.process_capacity = 0  # workers that the limit on processes leaves room for, if there is one
         self._pump = pump
         self._dispatcher = dispatcher
-        self._source = source
+        self.source = source
         self._listener = Connection(listener, pump.selector, self._accept)
         self._template: Optional[Link] = None
         self._learnt: Dict[Any, None] = {}  # built-in plugins that workers have needed
         self._shunned: Set[str] = set()
-        self._preloads_sent = (0, 0)
+        self._preloads_sent = 0
 
     def link(self, connection: socket.socket) -> Link:
         return Link(connection, self._pump.selector, self._receive)
@@ -54,22 +54,20 @@ class Switchboard:
             self.on_unblock()
 
     def update_template(self) -> None:
-        link, source = self._template, self._source
+        link, source = self._template, self.source
         if link is None or link.closed:
             return
-        counts = (len(source.preloads), len(self._learnt))
         preloads = []
-        if counts != self._preloads_sent:
-            self._preloads_sent = counts
-            preloads = [*self._learnt, *(preload for preload in source.preloads if preload[0] not in self._shunned)]
+        if len(self._learnt) != self._preloads_sent:
+            self._preloads_sent = len(self._learnt)
+            preloads = [preload for preload in self._learnt if preload[0] not in self._shunned]
         stock = self._dispatcher.shipper.take_for_template(None if wire.PARCELS in self._shunned else link)
         if link.settings is not source.settings or preloads or any(stock):
             link.send(shipping.template_frame(source.settings, preloads, stock, link))
 
     def distrust_preloads(self) -> None:
-        """The template is lost, and a third-party import may be why."""
-        if self._source is not None:
-            self._shunned.update([wire.PARCELS], (preload[0] for preload in self._source.preloads))
+        """The template is lost, and an import may be why."""
+        self._shunned.update([wire.PARCELS], (preload[0] for preload in self._learnt))
 
     def _accept(self, listener: Connection) -> None:
         try:
@@ -117,8 +115,12 @@ class Switchboard:
             self._learnt.update(dict.fromkeys(loaded))
             self._dispatcher.release(job, reusable)
         elif kind == wire.PULL:
-            answers, parcels = self._source.answer(*pickle.loads(payload), job.moment)
+            answers, parcels = self.source.answer(*pickle.loads(payload), job.moment)
             link.send(self._dispatcher.shipper.pulled_frame(answers, parcels, link))
+        elif link is worker and kind == wire.HANDED_BACK:
+            self._dispatcher.take_back(job, *pickle.loads(payload))
+        elif link is worker and kind == wire.REFUSED:
+            self._dispatcher.refuse(job)
         elif link is worker:
             job.exception = pickle.loads(payload)
             if kind == wire.UNSENDABLE:
@@ -128,9 +130,9 @@ class Switchboard:
         if link.role == wire.WORKER:
             self._dispatcher.join(link)
         elif link.role == wire.TEMPLATE:
-            self._template, self._preloads_sent = link, (0, 0)
+            self._template, self._preloads_sent = link, 0
         elif link.role == wire.DESCRIPTORS:
-            self._source.descriptors.send(link.socket)
+            self.source.descriptors.send(link.socket)
 
     def _deliver(self, job: Job, kind: int, payload: bytearray) -> None:
         try:

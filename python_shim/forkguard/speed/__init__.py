@@ -1,6 +1,9 @@
 """Remembers work that Ansible repeats for every host. Nothing here may change a result."""
 
+import functools
 import gc
+
+from .. import patching
 
 # Python's default collects after every 700 new objects, a small part of one task's variables.
 _YOUNG_OBJECTS = 20000
@@ -12,11 +15,9 @@ def install(in_workers: bool) -> None:
 
     if 0 < gc.get_threshold()[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *gc.get_threshold()[1:])
-    facts.install()
-    plugin_search.install()
-    ERA.install_shortcuts()
-    if in_workers:
-        templates.install(ERA.compile_options)
-    else:
-        vars_files.install()
+    own = [functools.partial(templates.install, ERA.compile_options)] if in_workers else [vars_files.install]
+    # Where this Ansible lacks a target, the run only goes without that cache.
+    for group in (facts.install, plugin_search.install, ERA.install_speed_patches, *own):
+        patching.all_or_none(group)
+    if not in_workers:
         teardown.install()

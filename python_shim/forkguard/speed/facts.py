@@ -7,6 +7,7 @@ from typing import Any, Dict, List, Optional, Tuple
 from ansible.plugins.loader import connection_loader
 from ansible.vars import clean, manager
 
+from .. import patching
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
 from .by_identity import ByIdentity
 
@@ -60,8 +61,9 @@ class KnownFacts:
 
 
 def install() -> None:
-    clean.module_response_deepcopy = deep_copy
-    manager.namespace_facts, manager.clean_facts = _namespace, _clean
+    patching.replace(clean, "module_response_deepcopy", deep_copy, patching.SPEED)
+    patching.replace(manager, "namespace_facts", _namespace, patching.SPEED)
+    patching.replace(manager, "clean_facts", _clean, patching.SPEED)
 
 
 @functools.wraps(clean.namespace_facts)

@@ -1,10 +1,11 @@
 """Searches the plugin folders once for a task, not once for each host."""
 
-import functools
 import glob
 from typing import Any, Dict, List
 
 from ansible.plugins import loader as plugin_loader
+
+from .. import patching
 
 _found: Dict[Any, Any] = {}
 
@@ -27,40 +28,32 @@ class _Glob:
 
 
 def install() -> None:
-    plugin_loader.glob = _Glob
+    patching.replace(plugin_loader, "glob", _Glob, patching.SPEED)
     cls = plugin_loader.PluginLoader
-    clear_caches = cls._clear_caches
 
-    @functools.wraps(clear_caches)
-    def clearing(loader: Any) -> None:
+    @patching.wrap(cls, "_clear_caches", patching.SPEED)
+    def clearing(clear_caches: Any, loader: Any) -> None:
         forget()
         clear_caches(loader)
 
-    cls._clear_caches = clearing
     if hasattr(cls, "find_plugin_with_context"):
-        cls.find_plugin_with_context = _remembering_contexts(cls.find_plugin_with_context)
+        patching.wrap(cls, "find_plugin_with_context", patching.SPEED)(_find)
     if "get_with_context" in vars(plugin_loader.Jinja2Loader):
-        plugin_loader.Jinja2Loader.get_with_context = _remembering_misses(plugin_loader.Jinja2Loader.get_with_context)
+        patching.wrap(plugin_loader.Jinja2Loader, "get_with_context", patching.SPEED)(_get_function)
 
 
-def _remembering_contexts(find: Any) -> Any:
-    @functools.wraps(find)
-    def finding(loader: Any, name: str, *args: Any, collection_list: Any = None, **kwargs: Any) -> Any:
-        if len(args) > 3:
-            args, collection_list = args[:3], args[3]
-        key = (loader, type(name), name, args, tuple(collection_list or ()), tuple(kwargs.items()))
-        known = _found.get(key)
-        if known is not None:
-            return _copy_of(known)
-        context = find(loader, name, *args, collection_list=collection_list, **kwargs)
-        # A search that warns of something must do so each time.
-        if not (
-            context.deprecated or context.error_list or context.import_error_list or len(context.redirect_list) > 1
-        ):
-            _found[key] = _copy_of(context)
-        return context
-
-    return finding
+def _find(find: Any, loader: Any, name: str, *args: Any, collection_list: Any = None, **kwargs: Any) -> Any:
+    if len(args) > 3:
+        args, collection_list = args[:3], args[3]
+    key = (loader, type(name), name, args, tuple(collection_list or ()), tuple(kwargs.items()))
+    known = _found.get(key)
+    if known is not None:
+        return _copy_of(known)
+    context = find(loader, name, *args, collection_list=collection_list, **kwargs)
+    # A search that warns of something must do so each time.
+    if not (context.deprecated or context.error_list or context.import_error_list or len(context.redirect_list) > 1):
+        _found[key] = _copy_of(context)
+    return context
 
 
 def _copy_of(context: Any) -> Any:
@@ -69,18 +62,13 @@ def _copy_of(context: Any) -> Any:
     return copy
 
 
-def _remembering_misses(get: Any) -> Any:
+def _get_function(get: Any, loader: Any, name: str, *args: Any, **kwargs: Any) -> Any:
     """Before it settles for one of Jinja's own filters, Ansible loads all of its own again."""
-
-    @functools.wraps(get)
-    def getting(loader: Any, name: str, *args: Any, **kwargs: Any) -> Any:
-        if "." in name:
-            return get(loader, name, *args, **kwargs)
-        result = _found.get((loader, name))
-        if result is None:
-            result = get(loader, name, *args, **kwargs)
-            if result.object is None:
-                _found[loader, name] = result
-        return result
-
-    return getting
+    if "." in name:
+        return get(loader, name, *args, **kwargs)
+    result = _found.get((loader, name))
+    if result is None:
+        result = get(loader, name, *args, **kwargs)
+        if result.object is None:
+            _found[loader, name] = result
+    return result

@@ -8,7 +8,7 @@ import sys
 from ansible.plugins.loader import get_all_plugin_loaders
 
 from ..compat import ERA
-from ..state import origin
+from ..thirdparty import origin
 
 
 def install() -> None:

@@ -1,11 +1,12 @@
 """Compiles each template once for a worker, not once for each host."""
 
-import functools
 import operator
 from typing import Any, Callable, Dict
 
 from jinja2 import Environment, nodes
 from jinja2.environment import TemplateExpression
+
+from .. import patching
 
 _MOST_TEMPLATES = 2000
 _LONGEST_TEMPLATE = 1 << 18
@@ -29,9 +30,6 @@ def forget() -> None:
 
 
 def install(compile_options: Callable[[], Any]) -> None:
-    environment: Any = Environment
-    stock_compile, stock_expression = environment.compile, environment.compile_expression
-
     def key_of(env: Any, source: str, *more: Any) -> Any:
         finalize = getattr(env.finalize, "__func__", env.finalize)
         return str.__str__(source), more, _syntax(env), tuple(env.extensions), finalize, compile_options()
@@ -42,8 +40,8 @@ def install(compile_options: Callable[[], Any]) -> None:
                 forget()
             _compiled[key] = code
 
-    @functools.wraps(stock_compile)
-    def compile_template(env: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
+    @patching.wrap(Environment, "compile", patching.SPEED)
+    def compile_template(stock_compile: Any, env: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
         if not isinstance(source, str):
             _Compiler.last_code = stock_compile(env, source, *args, **kwargs)
             return _Compiler.last_code
@@ -55,8 +53,8 @@ def install(compile_options: Callable[[], Any]) -> None:
             remember(key, folds, code)
         return code
 
-    @functools.wraps(stock_expression)
-    def compile_expression(env: Any, source: str, undefined_to_none: bool = True) -> Any:
+    @patching.wrap(Environment, "compile_expression", patching.SPEED)
+    def compile_expression(stock_expression: Any, env: Any, source: str, undefined_to_none: bool = True) -> Any:
         key = key_of(env, source, "expression")
         code = _compiled.get(key)
         if code is not None:
@@ -68,18 +66,11 @@ def install(compile_options: Callable[[], Any]) -> None:
         remember(key, folds, _Compiler.last_code)
         return expression
 
-    environment.compile, environment.compile_expression = compile_template, compile_expression
     for node in (nodes.Filter, nodes.Test, nodes.Call):
-        _count_folds(node)
+        patching.wrap(node, "as_const", patching.SPEED)(_count_fold)
 
 
-def _count_folds(node: Any) -> None:
-    as_const = node.as_const
-
-    @functools.wraps(as_const)
-    def counting(*args: Any, **kwargs: Any) -> Any:
-        value = as_const(*args, **kwargs)
-        _Compiler.folds += 1
-        return value
-
-    node.as_const = counting
+def _count_fold(as_const: Any, *args: Any, **kwargs: Any) -> Any:
+    value = as_const(*args, **kwargs)
+    _Compiler.folds += 1
+    return value

@@ -33,6 +33,7 @@ ATTRIBUTE = "attribute"  # token, name
 ENTRY = "entry"  # token, name of a mapping attribute, key
 ENTRY_KEYS = "keys"  # token, name of a mapping attribute
 VALUE = "value"  # serial number
+SET_ORDER = "order"  # how the set was made
 
 Key = Tuple[Any, ...]
 
@@ -49,9 +50,10 @@ DEFERRED_OF_JOB_HOST = ("vars", "groups")
 # Travels apart from its group, which is sent again for each epoch.
 GROUP_VARS = "vars"
 
-FACT_STORES = ("_fact_cache", "_nonpersistent_fact_cache", "_vars_cache")
+FACT_CACHE = "_fact_cache"
+FACT_STORES = (FACT_CACHE, "_nonpersistent_fact_cache", "_vars_cache")
 FILE_STORE = "_FILE_CACHE"
-STORES: Dict[type, Tuple[str, ...]] = {VariableManager: FACT_STORES, DataLoader: (FILE_STORE,)}
+STORES: Dict[type, Tuple[str, ...]] = {VariableManager: FACT_STORES[1:], DataLoader: (FILE_STORE,)}
 
 # What results change, and so is good for one job only.
 SHORT_LIVED = frozenset((*FACT_STORES, "_had_task_run", "_completed", "notified_hosts"))

@@ -3,11 +3,13 @@
 import collections
 import functools
 import threading
-from typing import Any, Callable, Deque, Dict, List, Optional, Set, Tuple
+from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 
 from ansible.plugins.strategy import StrategyBase
 
-from . import graph
+from .. import patching
+from . import fact_cache, graph
+from .fingerprint import CONTAINERS_ONLY, Fingerprint
 from .shelf import MISSING
 
 _FACT_WRITERS = {
@@ -16,11 +18,13 @@ _FACT_WRITERS = {
     "set_nonpersistent_facts": "_nonpersistent_fact_cache",
     "set_host_variable": "_vars_cache",
 }
-_INVENTORY_WRITERS = (
-    "add_host add_group add_child add_child_group add_dynamic_host add_dynamic_group _add_host _add_group "
-    "remove_host remove_group set_variable set_priority reconcile_inventory refresh_inventory parse_sources "
-    "subset restrict_to_hosts remove_restriction"
-).split()
+# Every change that Ansible makes to the inventory once a play has started goes through one of these.
+_INVENTORY_WRITERS = {
+    graph.InventoryManager: ("add_dynamic_host", "add_dynamic_group", "refresh_inventory"),
+    StrategyBase: ("_add_host", "_add_group"),
+}
+
+Place = Tuple[int, str, str]  # the id of a variable manager, one of its stores, and a host
 
 
 class Epoch:
@@ -31,6 +35,7 @@ class Epoch:
         self.used = False
         self.frozen: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: the node and its attributes
         self.parcels: Dict[int, Any] = {}  # by token: the large nodes that workers have pulled
+        self.fingerprint: Optional[Fingerprint] = None
         self.host_names: List[str] = []
         self.host_positions: Dict[str, int] = {}
 
@@ -38,9 +43,10 @@ class Epoch:
 class Moment:
     """When a job was queued."""
 
-    __slots__ = ("change", "epoch", "inventory")
+    __slots__ = ("change", "epoch", "inventory", "version")
 
-    def __init__(self, epoch: Epoch, change: int, inventory: Any) -> None:
+    def __init__(self, epoch: Epoch, change: int, inventory: Any, files_version: int) -> None:
+        self.version = epoch.number, files_version  # of what a worker may keep from job to job
         self.epoch = epoch
         self.change = change
         self.inventory = inventory
@@ -48,30 +54,29 @@ class Moment:
 
 class History:
     def __init__(self) -> None:
-        # Guards all of the below, and Ansible's facts against being read half-written.
+        # Guards all of the below.
         self.lock = threading.RLock()
         self._epoch = Epoch(0)
         self._changes = 0
         self._moments: Set[Moment] = set()
-        self._before: Dict[Tuple[int, str], Deque[Tuple[int, Any]]] = {}  # by id of store, and host
-        self._order: Deque[Tuple[int, Tuple[int, str]]] = collections.deque()
+        self._before: Dict[Place, Deque[Tuple[int, Any]]] = {}
+        self._order: Deque[Tuple[int, Place]] = collections.deque()
 
     def follow_changes(self) -> None:
         for name, store in _FACT_WRITERS.items():
-            setattr(graph.VariableManager, name, self._fact_writer(getattr(graph.VariableManager, name), store))
-        for cls in (*graph.INVENTORY_NODES, StrategyBase):
-            for name in _INVENTORY_WRITERS:
-                if name in vars(cls):
-                    setattr(cls, name, self._inventory_writer(vars(cls)[name]))
+            patching.wrap(graph.VariableManager, name, patching.SPAWN)(functools.partial(self._write_facts, store))
+        for cls, names in _INVENTORY_WRITERS.items():
+            for name in vars(cls).keys() & names:
+                patching.wrap(cls, name, patching.SPAWN)(self._write_inventory)
 
     def leave_to_parent(self) -> None:
         """In a fork of the controller: no job is ours, and the lock may have been copied held."""
         self.lock = threading.RLock()
         self._moments = set()
 
-    def begin(self, inventory: Any) -> Moment:
+    def begin(self, inventory: Any, files_version: int) -> Moment:
         self._epoch.used = True
-        moment = Moment(self._epoch, self._changes, inventory)
+        moment = Moment(self._epoch, self._changes, inventory, files_version)
         self._moments.add(moment)
         return moment
 
@@ -90,23 +95,28 @@ class History:
                         epoch.frozen[id(node)] = (node, attributes_now(node))
             self._epoch = Epoch(epoch.number + 1)
 
-    def facts(self, store: Any, host: str, moment: Moment) -> Any:
-        for change, facts in self._before.get((id(store), host), ()):
+    def notice_direct_changes(self, manager: Any) -> None:
+        """Plugins write to hosts, groups and the extra variables by any route."""
+        if self._epoch.fingerprint is None or not self._epoch.fingerprint.holds():
+            self.new_epoch()
+            data = manager._inventory._inventory
+            holders = [data.hosts, data.groups, manager._extra_vars]
+            holders += map(vars, (*data.hosts.values(), *data.groups.values()))
+            self._epoch.fingerprint = Fingerprint(holders, CONTAINERS_ONLY)
+
+    def facts(self, manager: Any, store: str, host: str, moment: Moment) -> Any:
+        for change, facts in self._before.get((id(manager), store, host), ()):
             if change > moment.change:
                 return facts
-        return read_entry(store, host)
+        return _read_entry(manager, store, host)
 
-    def _fact_writer(self, write: Callable[..., Any], store_name: str) -> Callable[..., Any]:
-        @functools.wraps(write)
-        def remembering(manager: Any, *args: Any, **kwargs: Any) -> Any:
-            with self.lock:
-                host = args[0] if args else kwargs.get("host", kwargs.get("hostname"))
-                self._remember(getattr(manager, store_name), host)
-                return write(manager, *args, **kwargs)
+    def _write_facts(self, store: str, write: Any, manager: Any, *args: Any, **kwargs: Any) -> Any:
+        with self.lock:
+            self._remember(manager, store, args[0] if args else kwargs.get("host", kwargs.get("hostname")))
+        # Without the lock, since a cache may stall. Every job in flight now reads the remembered state.
+        return write(manager, *args, **kwargs)
 
-        return remembering
-
-    def _remember(self, store: Any, host: Any) -> None:
+    def _remember(self, manager: Any, store: str, host: Any) -> None:
         oldest = min([moment.change for moment in list(self._moments)], default=self._changes)
         while self._order and self._order[0][0] <= oldest:
             place = self._order.popleft()[1]
@@ -116,23 +126,18 @@ class History:
         self._changes += 1
         if not self._moments:
             return
-        place = (id(store), host)
+        place = (id(manager), store, host)
         earlier = self._before.get(place)
         # A job needs only the first state after its own moment.
         if earlier and earlier[-1][0] > max([moment.change for moment in list(self._moments)], default=0):
             return
-        facts = read_entry(store, host)
+        facts = _read_entry(manager, store, host)
         self._before.setdefault(place, collections.deque()).append((self._changes, facts))
         self._order.append((self._changes, place))
 
-    def _inventory_writer(self, write: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(write)
-        def remembering(*args: Any, **kwargs: Any) -> Any:
-            if self._epoch.used:
-                self.new_epoch()
-            return write(*args, **kwargs)
-
-        return remembering
+    def _write_inventory(self, write: Any, *args: Any, **kwargs: Any) -> Any:
+        self.new_epoch()
+        return write(*args, **kwargs)
 
 
 def attributes_now(node: Any) -> Dict[str, Any]:
@@ -143,9 +148,7 @@ def attributes_now(node: Any) -> Dict[str, Any]:
     }
 
 
-def read_entry(store: Any, host: str) -> Any:
-    try:
-        facts: Optional[Any] = store.get(host)
-    except KeyError:
-        facts = None
+def _read_entry(manager: Any, store: str, host: str) -> Any:
+    memory, prefix = fact_cache.memory_of(manager, store)
+    facts = memory.get(prefix + str(host))
     return MISSING if facts is None else dict(facts)

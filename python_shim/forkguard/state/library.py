@@ -2,10 +2,11 @@
 
 import functools
 import itertools
+import operator
 import sys
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple, Union
 
-from . import Unfaithful, graph, history, shelf
+from . import Unfaithful, fact_cache, graph, history, shelf
 from .fingerprint import Fingerprint
 from .graph import Key
 from .history import History, Moment
@@ -41,7 +42,7 @@ class Library:
 
     def __init__(self, past: History) -> None:
         self.tokens = Tokens()
-        self.packer = Packer(self.tokens, accepts_plugin_classes=False)
+        self.packer = Packer(self.tokens)
         self.generation = 0
         self._past = past
         self._values: Dict[Any, Parcel] = {}  # by id
@@ -49,6 +50,17 @@ class Library:
         self._facts: Dict[Key, Parcel] = {}  # one for each host and store
         self._weight = 0
         self._sweep_at = _SMALLEST_SWEEP
+        self._files_sent: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: a loader's cache, and what was sent
+        self._files_version = 0
+
+    def files_version(self) -> int:
+        """Rises when the controller parses a file again that a worker may hold."""
+        for files, sent in self._files_sent.values():
+            if not all(map(operator.is_, map(files.get, sent), sent.values())):
+                self._files_sent = {}
+                self._files_version += 1
+                break
+        return self._files_version
 
     def known_value(self, value: Any) -> Optional[Parcel]:
         parcel = self._values.get(id(value))
@@ -71,7 +83,7 @@ class Library:
         key = (graph.NODE, token)
         parcel = self._nodes.get(key)
         if parcel is None or not parcel.still_holds(attributes):
-            sent = dict(attributes, **{name: _remote(getattr(node, name))(token, name) for name in stores})
+            sent = dict(attributes, **{name: shelf.RemoteStore(token, name) for name in stores})
             if isinstance(node, graph.DataLoader):
                 sent["_tempfiles"] = set()
             parcel = self._nodes[key] = self._pack(key, (type(node), sent), attributes)
@@ -90,6 +102,8 @@ class Library:
                 found = self._find(wanted, moment)
             except Unfaithful as error:
                 found = str(error)
+            except Exception as error:
+                found = "forkguard could not send the task's data (%s)" % type(error).__name__
             if isinstance(found, Parcel):
                 parcels.append(found)
             answers.append((wanted, found.key if isinstance(found, Parcel) else found))
@@ -111,9 +125,11 @@ class Library:
         if node is None:
             return None
         if key[0] == graph.ENTRY_KEYS:
-            return self.packer.dumps(list(getattr(node, key[2]).keys()))
+            return self.packer.dumps(list(fact_cache.memory_of(node, key[2])[0]))
+        if key[0] == graph.ATTRIBUTE and key[2] == graph.FACT_CACHE:
+            return self.packer.dumps(fact_cache.describe(node._fact_cache))
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
-            facts = self._past.facts(getattr(node, key[2]), key[3], moment)
+            facts = self._past.facts(node, key[2], key[3], moment)
             return None if facts is MISSING else self._facts_blob(key, facts)
         if key[0] == graph.NODE:
             is_inventory = isinstance(node, graph.INVENTORY_NODES)
@@ -122,7 +138,9 @@ class Library:
         attributes = frozen[1] if frozen else vars(node)
         value = attributes.get(key[2], MISSING)
         if key[0] == graph.ENTRY:
-            value = value.get(key[3], MISSING)
+            files, value = value, value.get(key[3], MISSING)
+            if value is not MISSING:
+                self._files_sent.setdefault(id(files), (files, {}))[1][key[3]] = value
         if value is MISSING:
             return None
         if key[2] in graph.SHORT_LIVED:
@@ -188,8 +206,4 @@ def _weight(parcel: Parcel) -> int:
 def _left_behind(cls: type) -> Tuple[Sequence[str], Sequence[str]]:
     deferred = [name for base, names in graph.DEFERRED.items() if issubclass(cls, base) for name in names]
     stores = [name for base, names in graph.STORES.items() if issubclass(cls, base) for name in names]
-    return [*deferred, *stores, "_tempfiles"], stores
-
-
-def _remote(store: Any) -> Any:
-    return shelf.RemoteStore if hasattr(store, "__getitem__") else shelf.RemoteCachePlugin
+    return [*deferred, *stores, "_tempfiles", graph.FACT_CACHE], stores

@@ -1,12 +1,13 @@
 """Gives spawned workers what Mitogen sets up in the controller for its forks."""
 
-import functools
 import os
 import sys
 import threading
 import time
 import types
 from typing import Any, Iterator, List, Optional, Tuple
+
+from .. import patching
 
 _State = Optional[Tuple[Any, ...]]
 
@@ -75,10 +76,9 @@ def _fail_calls_on_disconnect() -> None:
     process: Any = sys.modules.get("ansible_mitogen.process")
     if process is None or hasattr(process.ClassicWorkerModel._reconnect, "__wrapped__"):
         return
-    reconnect = process.ClassicWorkerModel._reconnect
 
-    @functools.wraps(reconnect)
-    def reconnecting(model: Any, path: str) -> None:
+    @patching.wrap(process.ClassicWorkerModel, "_reconnect", patching.SEAM)
+    def reconnecting(reconnect: Any, model: Any, path: str) -> None:
         reconnect(model, path)
         model.router.broker_exit_msg = "Mitogen's connection multiplexer has gone"
         router = model.router
@@ -89,8 +89,6 @@ def _fail_calls_on_disconnect() -> None:
 
         _Worker.cut_off = False
         sys.modules["mitogen.core"].listen(model.parent, "disconnect", disconnected)
-
-    process.ClassicWorkerModel._reconnect = reconnecting
 
 
 def is_connected() -> bool:

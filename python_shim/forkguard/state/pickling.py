@@ -14,7 +14,8 @@ from ansible.vars.hostvars import HostVars
 
 from .. import wire
 from ..compat import ERA
-from . import Unfaithful, graph, origin, shelf
+from ..thirdparty import origin
+from . import Unfaithful, graph, shelf
 
 Reducer = Callable[[Any], Any]
 _own_reducer = methodcaller("__reduce_ex__", pickle.HIGHEST_PROTOCOL)
@@ -48,11 +49,10 @@ class Tokens:
 class Packer(Dict[type, Reducer]):
     """A pickle dispatch table that decides about each class when it first meets it."""
 
-    def __init__(self, tokens: Tokens, accepts_plugin_classes: bool) -> None:
+    def __init__(self, tokens: Tokens) -> None:
         super().__init__(copyreg.dispatch_table)
         self.update(ERA.reducers())
         self._tokens = tokens
-        self._accepts_plugin_classes = accepts_plugin_classes
         self._by_base: Dict[Any, Reducer] = {graph.NODES: self._reduce_node, PluginLoader: _reduce_loader}
         self[types.MappingProxyType] = lambda proxy: (_mapping_proxy, (dict(proxy),))
         self[types.ModuleType] = lambda module: (_module, (module.__name__,))
@@ -65,13 +65,10 @@ class Packer(Dict[type, Reducer]):
         if issubclass(cls, type):
             raise KeyError(cls)
         reducer = next((reducer for base, reducer in self._by_base.items() if issubclass(cls, base)), _own_reducer)
-        if reducer is _own_reducer and not self._accepts_plugin_classes and origin.of_class(cls) == origin.PLUGIN:
+        if reducer is _own_reducer and origin.of_class(cls) == origin.PLUGIN:
             raise Unfaithful("the task's data holds an instance of a plugin's own class, %s" % cls.__name__)
         self[cls] = reducer
         return reducer
-
-    def replace_subclasses(self, base: type, reducer: Reducer) -> None:
-        self._by_base[base] = reducer
 
     def dumps(self, value: Any) -> bytes:
         try:

@@ -10,11 +10,10 @@ from ansible.plugins.loader import Jinja2Loader, get_all_plugin_loaders
 
 from .. import wire
 from ..speed import plugin_search, templates
-from . import origin
+from ..thirdparty import origin
+from .imported import IMPORTED
 
 LOADERS = [loader for _, loader in get_all_plugin_loaders()]
-# The file behind each plugin module in the controller. Ansible takes the first module of a name for any later one.
-PLUGIN_FILES: Dict[str, Optional[str]] = {}
 
 
 class PathsReader:
@@ -31,21 +30,6 @@ class PathsReader:
                 found = loader._paths, loader._searched_paths, dict(loader._plugin_path_cache)
                 self._signs[index], self._states[index] = signs, (*signs[:2], wire.dumps(found))
         return self._states[:]
-
-
-class FilesReader:
-    def __init__(self) -> None:
-        self._module_count = 0
-        self._files: Dict[str, Optional[str]] = {}
-
-    def __call__(self) -> Dict[str, Optional[str]]:
-        if len(sys.modules) != self._module_count:
-            modules = sys.modules.copy()
-            self._module_count = len(modules)
-            self._files = {
-                name: origin.file_of(modules[name]) for name in modules if name.startswith("ansible.plugins.")
-            }
-        return self._files
 
 
 class _Found(NamedTuple):
@@ -88,7 +72,11 @@ def _clear(loader: Any) -> None:
     for module in loader._module_cache.values():
         name = module.__name__
         # A file of filters is loaded whether or not the task uses one.
-        if name.startswith(loader.package) and name not in PLUGIN_FILES and origin.is_foreign(origin.file_of(module)):
+        if (
+            name.startswith(loader.package)
+            and name not in IMPORTED.plugin_files
+            and origin.is_foreign(origin.file_of(module))
+        ):
             sys.modules.pop(name, None)
     loader._clear_caches()
     if isinstance(loader, Jinja2Loader):

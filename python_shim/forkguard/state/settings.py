@@ -12,15 +12,16 @@ from ansible import constants, context
 from ansible.utils import color
 from ansible.utils.display import Display
 
+from .. import patching
 from ..compat import ERA
 from ..compat.base import Setting
-from . import graph, mitogen, plugin_paths, vars_folders
+from . import graph, imported, mitogen, plugin_paths, vars_folders
 from .fingerprint import Fingerprint
 from .library import Parcel
 from .pickling import Packer
 
 _DISPLAY_OPTIONS = ("verbosity", "log_verbosity", "columns")
-_LIMITS = (resource.RLIMIT_NOFILE, resource.RLIMIT_CORE, resource.RLIMIT_AS, resource.RLIMIT_STACK)
+_LIMITS = sorted(number for name, number in vars(resource).items() if name.startswith("RLIMIT_"))
 _IGNORABLE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
 
 
@@ -128,8 +129,10 @@ def _set_builtin_routing(routing: Any) -> None:
     """Parsing this table again would be a fifth of a small run."""
     finder: Any = sys.modules.get("ansible.utils.collection_loader._collection_finder")
     if routing and finder:
-        parse = finder._meta_yml_to_dict
-        finder._meta_yml_to_dict = lambda text, place: routing if place[0] == "ansible.builtin" else parse(text, place)
+
+        @patching.wrap(finder, "_meta_yml_to_dict", patching.SPEED)
+        def parse(stock: Any, text: Any, place: Any) -> Any:
+            return routing if place[0] == "ansible.builtin" else stock(text, place)
 
 
 def _constants() -> Dict[str, Any]:
@@ -166,10 +169,11 @@ def _once(read: Callable[[], Any]) -> Callable[[], Any]:
 
 # In the order that a worker applies them.
 SETTINGS: List[Setting] = [
+    ("imports", imported.ImportsReader(), imported.IMPORTED.take),
     ("environment", environment, _set_environment),
     ("process", _process, _set_process),
     ("limits", lambda: list(map(resource.getrlimit, _LIMITS)), _set_limits),
-    ("signals", _once(_ignored_signals), IGNORED_SIGNALS.update),
+    ("signals", _ignored_signals, IGNORED_SIGNALS.update),
     (
         "constants",
         _WhenChanged(lambda: vars(constants), _constants),
@@ -184,7 +188,6 @@ SETTINGS: List[Setting] = [
     ("routing", _once(_builtin_routing), _set_builtin_routing),
     ("collections", _collections, _set_collections),
     ("plugin paths", plugin_paths.PathsReader(), plugin_paths.set_paths),
-    ("plugin files", plugin_paths.FilesReader(), plugin_paths.PLUGIN_FILES.update),
     ("vars files", vars_folders.listing, vars_folders.set_listing),
     *ERA.settings(),
     ("mitogen", mitogen.read_state, mitogen.set_state),
@@ -194,20 +197,22 @@ SETTINGS: List[Setting] = [
 class SettingsReader:
     """In the controller. Gives the same tuple for as long as nothing changes."""
 
-    def __init__(self, packer: Packer, more: List[Tuple[str, Callable[[], Any]]]) -> None:
+    def __init__(self, packer: Packer, **more: Callable[[], Any]) -> None:
         self._packer = packer
-        self._readers = [*more, *((name, read) for name, read, _ in SETTINGS)]
+        self._readers = [*more.items(), *((name, read) for name, read, _ in SETTINGS)]
         self._values: List[Any] = [self] * len(self._readers)
         self._display = Display()
         self._signs: Any = None
         self.current: Tuple[Parcel, ...] = ()
 
     def read(self, thoroughly: bool = True) -> Tuple[Parcel, ...]:
-        """Between the hosts of one task, Ansible itself changes only plugin paths and the messages it has shown."""
+        """Between the hosts of one task, Ansible itself changes only the things that `signs` counts."""
         signs = (
             [len(loader._extra_dirs) for loader in plugin_paths.LOADERS],
             len(self._display._warns),
             len(self._display._deprecations),
+            len(sys.modules),
+            ERA.secret_count(),
         )
         if not thoroughly and signs == self._signs:
             return self.current

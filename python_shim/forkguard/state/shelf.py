@@ -2,10 +2,11 @@
 
 import io
 import pickle
-from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, List, MutableMapping, Optional, Tuple
+from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, MutableMapping, Optional, Tuple
 
 from ansible.errors import AnsibleError
 
+from .. import patching
 from . import graph
 from .fingerprint import Fingerprint
 from .graph import Key
@@ -57,10 +58,11 @@ class Ghost:
 class Shelf:
     def __init__(self) -> None:
         self.pull: Callable[[Key, int], ContextManager[Tuple[Parcels, Parcels]]] = _no_controller
+        self.hand_back: Callable[[str], None] = lambda reason: None
         self._pushed: Dict[Key, _Item] = {}
-        self._pulled: Dict[Key, _Item] = {}  # good while the epoch lasts
+        self._pulled: Dict[Key, _Item] = {}  # good while the version of inventory and files lasts
         self._short_lived: Dict[Key, _Item] = {}
-        self._epoch = -1
+        self._version: Any = None
         self._nodes: Dict[int, Any] = {}
         self._awake: Dict[int, Tuple[Any, int]] = {}  # by id: the object and its token
         self._stand_ins: Dict[int, Tuple[Any, int]] = {}
@@ -68,13 +70,13 @@ class Shelf:
         self._misses: Dict[Any, int] = {}
         self.overlays: Dict[Key, Dict[Any, Any]] = {}
 
-    def stock(self, forget: bool, parcels: Parcels, epoch: int) -> None:
+    def stock(self, forget: bool, parcels: Parcels, version: Any) -> None:
         if forget:
             self._pushed.clear()
             self._nodes.clear()
-        if forget or epoch != self._epoch:
+        if forget or version != self._version:
             self._pulled.clear()
-            self._epoch = epoch
+            self._version = version
         for key, blob in parcels:
             self._pushed[key] = _Item(blob)
 
@@ -89,7 +91,8 @@ class Shelf:
         item = self._pushed.get(key) or self._pulled.get(key) or self._short_lived.get(key) or self._fetch(key)
         if item.blob is not None:
             if isinstance(item.blob, str):
-                raise AnsibleError("forkguard: %s; set FORKGUARD_MODE=watch for this run" % item.blob)
+                self.hand_back(item.blob)
+                raise AnsibleError("forkguard: %s; set forkguard_mode to watch for this task" % item.blob)
             unpickler = pickle.Unpickler(io.BytesIO(item.blob))
             item.value, item.blob = unpickler.load(), None
             if for_forks:
@@ -126,6 +129,9 @@ class Shelf:
         self._stand_ins[id(instance)] = (instance, token)
         return instance
 
+    def token_of(self, node: Any) -> int:
+        return self._awake[id(node)][1]
+
     def deferred(self, instance: Any, name: str) -> Any:
         known = self._awake.get(id(instance)) or self._stand_ins.get(id(instance))
         return self.get((graph.ATTRIBUTE, known[1], name)) if known else MISSING
@@ -148,7 +154,7 @@ class Shelf:
         self._misses[kind] = min(2 * neighbours + 1, _MOST_NEIGHBOURS)
         # The controller sends a parcel once, so no timeout or thread may come between its arrival and the shelf.
         with self.pull(key, neighbours) as (answers, parcels):
-            self.stock(False, parcels, self._epoch)
+            self.stock(False, parcels, self._version)
         for pulled, blob in answers:
             short_lived = len(pulled) > 2 and (
                 pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS
@@ -174,8 +180,9 @@ class Deferred:
 class RemoteStore(MutableMapping[Any, Any]):
     """One of the controller's mappings, read an entry at a time. Writes last for the job, as in a fork."""
 
-    def __init__(self, token: int, name: str) -> None:
+    def __init__(self, token: int, name: str, prefix: str = "") -> None:
         self.place = (token, name)
+        self._prefix = prefix  # of every key here, which the controller's answers go without
 
     def __reduce__(self) -> Any:
         """In a result or a deep copy, it is its contents."""
@@ -183,7 +190,8 @@ class RemoteStore(MutableMapping[Any, Any]):
 
     def __getitem__(self, key: Any) -> Any:
         overlay = SHELF.overlays.get(self.place, ())
-        value = overlay[key] if key in overlay else SHELF.get((graph.ENTRY, *self.place, str(key)))
+        name = str(key)[len(self._prefix) :]
+        value = overlay[key] if key in overlay else SHELF.get((graph.ENTRY, *self.place, name))
         if value is MISSING:
             raise KeyError(key)
         return value
@@ -203,28 +211,6 @@ class RemoteStore(MutableMapping[Any, Any]):
         return sum(1 for _ in self)
 
 
-class RemoteCachePlugin:
-    """The fact cache from 2.19 on, which is a plugin rather than a mapping."""
-
-    def __init__(self, token: int, name: str) -> None:
-        self._store = RemoteStore(token, name)
-
-    def get(self, key: str) -> Any:
-        return self._store[key]
-
-    def set(self, key: str, value: Any) -> None:
-        self._store[key] = value
-
-    def delete(self, key: str) -> None:
-        del self._store[key]
-
-    def contains(self, key: str) -> bool:
-        return key in self._store
-
-    def keys(self) -> List[str]:
-        return list(self._store)
-
-
 def _no_controller(key: Key, neighbours: int) -> Any:
     raise AnsibleError("forkguard: only a worker can read the controller's objects")
 
@@ -240,4 +226,4 @@ def node(token: int) -> Any:
 def install_deferred_attributes() -> None:
     for cls, names in (*graph.DEFERRED.items(), (graph.Host, graph.DEFERRED_OF_JOB_HOST)):
         for name in names:
-            setattr(cls, name, Deferred(name))
+            patching.add(cls, name, Deferred(name), patching.SPAWN)

@@ -4,7 +4,7 @@ import importlib
 import sys
 from typing import Any, Dict
 
-from . import origin
+from ..thirdparty import origin
 
 _PLUGIN = "ansible.plugins.vars.host_group_vars"
 _CACHES = ("FOUND", "NAK", "CANONICAL_PATHS")

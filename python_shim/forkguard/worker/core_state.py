@@ -9,7 +9,8 @@ from typing import Any, Dict, Iterable, List
 from ansible import constants
 
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
-from ..state.plugin_data import SET_BY_THE_LOADER
+
+_SET_BY_THE_LOADER = ("_redirected_names", "ansible_aliases")
 
 
 class CoreState:
@@ -28,7 +29,7 @@ class CoreState:
         classes = [value for value in vars(module).values() if isinstance(value, type)]
         for owner in (module, *(cls for cls in classes if cls.__module__ == module.__name__)):
             named = vars(owner).items()
-            self._keep(value for name, value in named if not name.startswith("__") and name not in SET_BY_THE_LOADER)
+            self._keep(value for name, value in named if not name.startswith("__") and name not in _SET_BY_THE_LOADER)
 
     def restore(self) -> None:
         for fingerprint in reversed(self._fingerprints):

@@ -11,8 +11,8 @@ from typing import Any, Tuple
 from ..state import mitogen, settings
 from ..state.descriptors import open_descriptors
 
-# Workers set their own handlers for the other two at the start of each task.
-_SIGNALS = tuple(number for number in range(1, 32) if number not in (signal.SIGINT, signal.SIGTERM))
+# Ansible sets its own handlers for the others at the start of each task.
+_SIGNALS = tuple(set(range(1, 32)) - {signal.SIGINT, signal.SIGTERM, signal.SIGUSR1})
 _MITOGEN_THREADS = "mitogen."
 
 

@@ -2,52 +2,72 @@
 
 import os
 import pickle
-from typing import Any, Callable, Dict, Iterable, List, Tuple
+import sys
+from typing import Any, Callable, Dict, Iterable, List, Set, Tuple
 
-from .. import speed, wire
+from .. import patching, speed, wire
 from ..compat import ERA
-from ..state import descriptors, foreign, plugin_data, settings, shelf
-from . import channel
-from .plugin_state import PluginState
-from .plugin_use import PluginUse
+from ..state import descriptors, fact_cache, graph, settings, shelf
+from ..thirdparty import changes
+from . import channel, imports
+from .gate import Gate
+from .plugins import Plugins
 
 
 class Inheritance:
     def __init__(self, run_dir: str, controller: int) -> None:
-        self.plugin_state = PluginState()
-        self.plugin_use = PluginUse(self.plugin_state)
+        self.gate = Gate()
+        self.gate.before_foreign_code = self._import_what_the_controller_has
+        self.plugins = Plugins(self.gate, lambda name: self.compare({name}))
         # Called with the highest number that is about to be taken.
         self.make_room: Callable[[int], None] = lambda highest: None
-        self._run_dir = run_dir
         self.serials: Dict[Any, int] = {}
+        self.installs = 0
+        self._run_dir = run_dir
         self._shared: List[int] = []
+        self.outline: changes.Outline = {}
+        self._compared: Set[str] = set()
         self._setters: Dict[str, Callable[[Any], None]] = {name: apply for name, _, apply in settings.SETTINGS}
-        self._setters["descriptors"] = self._take_descriptors
-        self.plugin_state.install()
-        self.plugin_use.install()
+        self._setters.update(descriptors=self._take_descriptors, outline=self._take_outline, installs=self._count)
+        imports.install(self.gate)
         shelf.install_deferred_attributes()
+        patching.add(graph.VariableManager, graph.FACT_CACHE, fact_cache.MadeWhenRead(), patching.SPAWN)
+        # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
+        patching.replace(os, "getppid", lambda: controller, patching.SPAWN)
         ERA.use_kernel_locks(run_dir)
         speed.install(in_workers=True)
-        # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
-        os.getppid = lambda: controller
 
     def apply(self, parcels: Iterable[Tuple[Any, int, bytes]]) -> bool:
         """Whether anything changed."""
         changed = False
         for key, serial, blob in parcels:
-            if self.serials.get(key) == serial:
-                continue
-            self.serials[key] = serial
-            changed = True
-            if key[0] == plugin_data.MODULE_DATA:
-                self.plugin_state.store(key[1], blob)
-            elif key[0] == foreign.CORE_DATA:
-                self.plugin_state.store_core_data(blob)
-            else:
+            if self.serials.get(key) != serial:
+                self.serials[key], changed = serial, True
                 self._setters[key[0]](pickle.loads(blob))
-            if key[0] == "constants":
-                self.plugin_use.core_state.keep_constants()
+                if key[0] == "constants":
+                    self.plugins.core_state.keep_constants()
         return changed
+
+    def compare(self, modules: Any = None) -> None:
+        """Hand the job back unless these modules, or else all, are as the controller has them."""
+        modules = (modules or sys.modules.keys()) - self._compared
+        difference = changes.first_difference(self.outline, modules)
+        if difference is None:
+            self._compared |= modules
+        else:
+            self.gate.hand_back("%s is not as Ansible first sets it" % changes.title(*difference), difference)
+
+    def _take_outline(self, outline: changes.Outline) -> None:
+        self._compared -= {place[0] for place in outline if outline[place] != self.outline.get(place)}
+        self.outline = outline
+
+    def _count(self, installs: int) -> None:
+        self.installs = installs
+
+    def _import_what_the_controller_has(self) -> None:
+        names = imports.lacking()
+        imports.catch_up(names)
+        self.plugins.news += [(name, "", "", "") for name in names]
 
     def _take_descriptors(self, identities: Any) -> None:
         for number in set(self._shared) - {0, 1, 2}:

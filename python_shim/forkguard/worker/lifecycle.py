@@ -8,7 +8,9 @@ import os
 import random
 from typing import Any
 
-from .. import wire
+from ansible.executor.task_executor import TaskExecutor
+
+from .. import patching, wire
 from ..compat import ERA, IS_KNOWN
 from ..notes import Notes
 
@@ -21,7 +23,19 @@ def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None) -> Non
     notes.record_commands(on_command)
     notes.record_alarms()
     if IS_KNOWN:
-        ERA.reveal_exceptions(outbox.note_exception)
+        patching.all_or_none(lambda: ERA.reveal_exceptions(outbox.note_exception))
+
+
+def refuse_to_act(outbox: Any) -> None:
+    """A bad option fails its task only where Ansible would go on to run it, so not if `when` skips it."""
+
+    def refuse(*args: Any, **kwargs: Any) -> None:
+        try:
+            outbox.flush(wire.frame(wire.REFUSED, b""))
+        finally:
+            os._exit(0)
+
+    patching.replace(TaskExecutor, "_get_connection", refuse, patching.SEAM)
 
 
 def live_and_exit(process: Any, outbox: Any, news: Any = list) -> None:

@@ -27,6 +27,7 @@ class _Transport:
         self.holds_result = False
         self.result = b""
         self.answered = False
+        self.has_shown_progress = False  # an item's result or the like, which a second run would show again
         self.exceptions: List[Tuple[str, str]] = []
 
     def put(self, message: Any, block: bool = True, timeout: Any = None) -> None:
@@ -51,6 +52,7 @@ class _Transport:
             self.channel.send(frames)
 
     def _put_progress(self, message: Any) -> None:
+        self.has_shown_progress |= not ERA.is_text_to_display(message)
         try:
             payload = _dumps(message)
         except Exception:

@@ -4,7 +4,8 @@ import multiprocessing.process
 import os
 import pickle
 import signal
-from typing import Any
+import sys
+from typing import Any, Optional
 
 from ansible import context
 from ansible.executor.process.worker import WorkerProcess
@@ -16,7 +17,8 @@ from ..compat import ERA
 from ..notes import Notes
 from ..state import jobs, mitogen, plugin_paths, settings, vars_folders
 from ..state.shelf import SHELF
-from . import channel, hygiene, lifecycle, outbox
+from ..thirdparty.changes import Changes, first_difference
+from . import channel, hygiene, imports, lifecycle, outbox
 from .inheritance import Inheritance
 
 _process: Any = multiprocessing.process
@@ -27,7 +29,7 @@ _MOST_JOBS = 1000
 class SpawnedWorker:
     def __init__(self, run_dir: str, inheritance: Inheritance, holdings: Any) -> None:
         self._inheritance = inheritance
-        self._use = inheritance.plugin_use
+        self._plugins, self._gate = inheritance.plugins, inheritance.gate
         connection = channel.connect(run_dir, wire.WORKER, os.getpid(), inheritance.serials.values(), holdings)
         self._channel = channel.Channel(run_dir, connection)
         self._outbox = outbox.Outbox(self._channel)
@@ -35,16 +37,17 @@ class SpawnedWorker:
         self._notes = Notes(run_dir)
         self._hygiene = hygiene.Hygiene()
         self._last_task: Any = None
+        self._changes: Optional[Changes] = None
 
     def live_and_exit(self) -> None:
         for number, ignored in settings.IGNORED_SIGNALS.items():
             usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
             signal.signal(number, signal.SIG_IGN if ignored else usual)
         self._inheritance.make_room = self._make_room
-        self._inheritance.plugin_state.active = True
-        SHELF.pull = self._channel.pull
+        self._gate.outbox = self._outbox
+        SHELF.pull, SHELF.hand_back = self._channel.pull, self._gate.hand_back
         lifecycle.instrument(self._notes, self._outbox, self._hygiene.note_command)
-        lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox, self._use.take_news)
+        lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox, self._take_news)
 
     def _make_room(self, highest: int) -> None:
         self._channel.move_above(highest)
@@ -71,29 +74,53 @@ class SpawnedWorker:
             frame = self._channel.receive()
         if frame is None:
             return False
-        new_settings, (forget, parcels, epoch), blob, is_spent = pickle.loads(frame[1])
+        new_settings, stock, blob, terms, is_spent = pickle.loads(frame[1])
         del frame
-        if self._inheritance.apply(new_settings) or first:
-            self._hygiene.expect_present_state()
-        SHELF.stock(forget, parcels, epoch)
-        self._use.begin_task()
-        attributes = jobs.unpack(blob)
-        # Each batch of a serial play has the same tasks, and an epoch of its own.
-        if (attributes["_task"]._uuid, epoch) != self._last_task:
-            self._last_task = attributes["_task"]._uuid, epoch
-            plugin_paths.forget_own_searches()
-            vars_folders.forget_own_searches()
-        self._run(_worker_process(attributes))
-        is_spent = is_spent or last or self._use.ran_foreign_code
-        if is_spent or not self._outbox.answered or not self._hygiene.is_clean():
+        self._gate.begin(terms)
+        try:
+            if self._inheritance.apply(new_settings) or first:
+                self._hygiene.expect_present_state()
+                self._inheritance.compare()
+            SHELF.stock(*stock)
+            worker = self._prepare(jobs.unpack(blob), stock[2])
+        except Exception as error:
+            self._gate.hand_back("forkguard could not prepare the task (%s)" % type(error).__name__)
+            raise
+        if terms.refusal:
+            lifecycle.refuse_to_act(self._outbox)
+        self._run(worker)
+        if is_spent or last or terms.refusal or not self._is_reusable():
             self._outbox.flush()
             return False
         self._notes.clear()
-        self._outbox.flush(wire.frame(wire.DONE, wire.dumps((True, self._use.take_news()))))
+        self._outbox.flush(wire.frame(wire.DONE, wire.dumps((True, self._take_news()))))
         self._outbox.answered = False
         SHELF.tidy()
-        self._use.core_state.restore()
+        self._plugins.core_state.restore()
         return True
+
+    def _prepare(self, attributes: Any, version: Any) -> Any:
+        # Each batch of a serial play has the same tasks, and an epoch of its own.
+        if (attributes["_task"]._uuid, version) != self._last_task:
+            self._last_task = attributes["_task"]._uuid, version
+            plugin_paths.forget_own_searches()
+            vars_folders.forget_own_searches()
+            imports.forget_own_collections()
+        return _worker_process(attributes)
+
+    def _is_reusable(self) -> bool:
+        if self._gate.is_spent or not self._outbox.answered or not self._hygiene.is_clean():
+            return False
+        if self._plugins.has_imported_functions:
+            self._plugins.has_imported_functions = False
+            self._changes = self._changes or Changes()
+            self._changes.scan(thoroughly=True)
+            return not self._changes.patch and not first_difference(self._inheritance.outline, sys.modules)
+        return True
+
+    def _take_news(self) -> Any:
+        news, self._plugins.news = self._plugins.news, []
+        return news
 
     def _run(self, worker: Any) -> None:
         outbox.attach(worker, self._outbox)

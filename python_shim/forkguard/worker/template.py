@@ -18,10 +18,11 @@ from ansible.utils.collection_loader import AnsibleCollectionRef
 from .. import wire
 from ..compat import ERA
 from ..state.descriptors import move_above
-from ..state.foreign import Preload
+from ..state.imported import IMPORTED
 from ..state.shelf import SHELF
 from . import channel
 from .inheritance import Inheritance
+from .plugins import Preload
 from .spawned import SpawnedWorker
 
 _FORK_ORDER = b"fork\n"
@@ -85,13 +86,18 @@ class Template:
         if frame is None:
             return False
         settings, preloads, (forget, parcels), self._holdings = pickle.loads(frame[1])
+        is_first, installs = not self._inheritance.serials, self._inheritance.installs
         self._inheritance.apply(settings)
+        if not is_first and self._inheritance.installs != installs:
+            # An import that failed here may now succeed.
+            self._restart(self._sidecar)
         if preloads and not self._preloaded:
             _warm_up()
         for preload in preloads:
             if preload not in self._preloaded:
                 self._preloaded[preload] = None
-                self._import(preload[0], self._inheritance.plugin_use.preload, *preload)
+                self._import(preload[0], self._inheritance.plugins.preload, *preload)
+        self._inheritance.compare()
         if forget:
             self._pickled.clear()
         SHELF.stock(forget, parcels, -1)
@@ -103,11 +109,13 @@ class Template:
         self._import(wire.PARCELS, SHELF.unpickle_for_forks, self._pickled.popleft())
 
     def _import(self, name: str, load: Callable[..., None], *args: Any) -> None:
-        # The controller has shown what the import prints, and a task that needs a broken one will say so.
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        # A task that needs a broken one will say so.
+        output = io.StringIO()
+        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             with contextlib.suppress(Exception, SystemExit):
                 load(*args)
-        if _has_threads():
+        # What the import prints, each fork of the controller would print again.
+        if _has_threads() or output.getvalue() and name not in IMPORTED.names:
             self._controller.send(wire.frame(wire.SPOILED, wire.dumps(name)))
             self._restart(self._sidecar)
 

@@ -1,0 +1,42 @@
+"""Ansible 2.22: secrets are masked wherever they appear, and workers dump their stacks on SIGUSR1."""
+
+import contextlib
+from pathlib import Path
+from typing import Any, FrozenSet, Iterator, List
+
+from ansible import constants
+from ansible.module_utils._internal import _secrets
+
+from .base import Setting
+from .unified import Unified
+
+_MASKER = _secrets._secret_masker
+
+
+class Masking(Unified):
+    _known: FrozenSet[str] = frozenset()  # in a worker: the controller's secrets
+
+    def secret_count(self) -> int:
+        return len(_MASKER._secrets)
+
+    def settings(self) -> List[Setting]:
+        return [*super().settings(), ("secrets", self._read_secrets, self._take_secrets)]
+
+    def _read_secrets(self) -> FrozenSet[str]:
+        if len(self._known) != self.secret_count():  # none is ever dropped
+            self._take_secrets(frozenset(_MASKER._secrets))
+        return self._known
+
+    def _take_secrets(self, secrets: FrozenSet[str]) -> None:
+        self._known = secrets
+
+    @contextlib.contextmanager
+    def streams_for(self, worker: Any) -> Iterator[None]:
+        _MASKER._new_secret_trackers.clear()
+        if not _MASKER._secrets <= self._known:
+            vars(_MASKER).update(_matcher=type(_MASKER._matcher)(), _secrets=set(), _forms=set(), _json_forms={})
+        _MASKER.register_secret_texts(self._known - _MASKER._secrets)
+        folder = Path(constants.ANSIBLE_HOME).expanduser() / "debug"
+        worker._stacktrace_dir = str(folder) if folder.is_dir() else None
+        with super().streams_for(worker):
+            yield
