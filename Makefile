@@ -42,6 +42,8 @@ conformance bench chaos: build $(TOOLS)/.installed
 lint: $(TOOLS)/.installed
 	command -v golangci-lint >/dev/null || GOBIN=$(TOOLS) go install $(GOLANGCI_LINT)
 	golangci-lint run
+	GOOS=darwin GOARCH=arm64 CGO_ENABLED=0 go vet ./...
+	GOOS=linux GOARCH=arm64 CGO_ENABLED=0 go vet ./...
 	$(TOOLS)/ruff check
 	$(TOOLS)/mypy
 
