@@ -1748,8 +1748,11 @@ type RunStatus struct {
 	Outcomes      map[string]uint32      `protobuf:"bytes,9,rep,name=outcomes,proto3" json:"outcomes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"` // finished tasks by outcome
 	IdleWorkers   int32                  `protobuf:"varint,10,opt,name=idle_workers,json=idleWorkers,proto3" json:"idle_workers,omitempty"`
 	Tasks         []*TaskStatus          `protobuf:"bytes,11,rep,name=tasks,proto3" json:"tasks,omitempty"` // in flight, slowest first
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// Set while the controller itself is held up, or waits with no task in flight.
+	ControllerKind    string `protobuf:"bytes,12,opt,name=controller_kind,json=controllerKind,proto3" json:"controller_kind,omitempty"`
+	ControllerWaitsOn string `protobuf:"bytes,13,opt,name=controller_waits_on,json=controllerWaitsOn,proto3" json:"controller_waits_on,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *RunStatus) Reset() {
@@ -1859,6 +1862,20 @@ func (x *RunStatus) GetTasks() []*TaskStatus {
 	return nil
 }
 
+func (x *RunStatus) GetControllerKind() string {
+	if x != nil {
+		return x.ControllerKind
+	}
+	return ""
+}
+
+func (x *RunStatus) GetControllerWaitsOn() string {
+	if x != nil {
+		return x.ControllerWaitsOn
+	}
+	return ""
+}
+
 type TaskStatus struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Task          uint32                 `protobuf:"varint,1,opt,name=task,proto3" json:"task,omitempty"`
@@ -1871,6 +1888,8 @@ type TaskStatus struct {
 	MemoryBytes   uint64                 `protobuf:"varint,8,opt,name=memory_bytes,json=memoryBytes,proto3" json:"memory_bytes,omitempty"`
 	Kind          string                 `protobuf:"bytes,9,opt,name=kind,proto3" json:"kind,omitempty"` // the finding, if any
 	WaitsOn       string                 `protobuf:"bytes,10,opt,name=waits_on,json=waitsOn,proto3" json:"waits_on,omitempty"`
+	Cause         string                 `protobuf:"bytes,11,opt,name=cause,proto3" json:"cause,omitempty"` // the same in a sentence, with pids
+	Remedy        string                 `protobuf:"bytes,12,opt,name=remedy,proto3" json:"remedy,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1971,6 +1990,20 @@ func (x *TaskStatus) GetKind() string {
 func (x *TaskStatus) GetWaitsOn() string {
 	if x != nil {
 		return x.WaitsOn
+	}
+	return ""
+}
+
+func (x *TaskStatus) GetCause() string {
+	if x != nil {
+		return x.Cause
+	}
+	return ""
+}
+
+func (x *TaskStatus) GetRemedy() string {
+	if x != nil {
+		return x.Remedy
 	}
 	return ""
 }
@@ -2313,7 +2346,7 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\fTemplateLost\x12\x16\n" +
 	"\x06reason\x18\x01 \x01(\tR\x06reason\x12\x16\n" +
 	"\x06output\x18\x02 \x01(\tR\x06output\"\x0f\n" +
-	"\rStatusRequest\"\xa0\x03\n" +
+	"\rStatusRequest\"\xf9\x03\n" +
 	"\tRunStatus\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12%\n" +
 	"\x0econtroller_pid\x18\x02 \x01(\x05R\rcontrollerPid\x12\x12\n" +
@@ -2326,10 +2359,12 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\boutcomes\x18\t \x03(\v2\".forkguard.RunStatus.OutcomesEntryR\boutcomes\x12!\n" +
 	"\fidle_workers\x18\n" +
 	" \x01(\x05R\vidleWorkers\x12+\n" +
-	"\x05tasks\x18\v \x03(\v2\x15.forkguard.TaskStatusR\x05tasks\x1a;\n" +
+	"\x05tasks\x18\v \x03(\v2\x15.forkguard.TaskStatusR\x05tasks\x12'\n" +
+	"\x0fcontroller_kind\x18\f \x01(\tR\x0econtrollerKind\x12.\n" +
+	"\x13controller_waits_on\x18\r \x01(\tR\x11controllerWaitsOn\x1a;\n" +
 	"\rOutcomesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\x81\x02\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"\xaf\x02\n" +
 	"\n" +
 	"TaskStatus\x12\x12\n" +
 	"\x04task\x18\x01 \x01(\rR\x04task\x12\x12\n" +
@@ -2343,7 +2378,9 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\fmemory_bytes\x18\b \x01(\x04R\vmemoryBytes\x12\x12\n" +
 	"\x04kind\x18\t \x01(\tR\x04kind\x12\x19\n" +
 	"\bwaits_on\x18\n" +
-	" \x01(\tR\awaitsOn\"!\n" +
+	" \x01(\tR\awaitsOn\x12\x14\n" +
+	"\x05cause\x18\v \x01(\tR\x05cause\x12\x16\n" +
+	"\x06remedy\x18\f \x01(\tR\x06remedy\"!\n" +
 	"\rStacksRequest\x12\x10\n" +
 	"\x03pid\x18\x01 \x01(\x05R\x03pid\"!\n" +
 	"\vStacksReply\x12\x12\n" +

@@ -60,7 +60,7 @@ func Run(ctx context.Context, pid int, options Options) (Diagnosis, error) {
 	}
 	if options.RemoteLimit > 0 {
 		probeTargets(ctx, diagnosis.Findings, options.RemoteLimit)
-	} else if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.client != nil && f.Kind == verdict.Waiting }) {
+	} else if slices.ContainsFunc(diagnosis.Findings, func(f Finding) bool { return f.client != nil && f.Kind == verdict.Waiting && f.Task == "" }) {
 		diagnosis.Remarks = append(diagnosis.Remarks, "From here a hung ssh task looks like a slow one: add --remote to look at its target.")
 	}
 	slices.SortStableFunc(diagnosis.Findings, func(a, b Finding) int { return cmp.Compare(rank(a), rank(b)) })
@@ -129,7 +129,9 @@ func explain(ctx context.Context, judge *verdict.Judge, controller int, guard *g
 	for _, ruling := range rulings {
 		// A controller that waits for its workers has nothing to add.
 		if ruling.PID != controller || ruling.Kind != verdict.Waiting || ruling.OwnWait() || diagnosis.Workers == 0 {
-			diagnosis.Findings = append(diagnosis.Findings, guard.name(complete(judge.Now, ruling, guard.guarded)))
+			finding := complete(judge.Now, ruling, guard.guarded)
+			lookedAtLater := finding.client != nil && options.RemoteLimit > 0
+			diagnosis.Findings = append(diagnosis.Findings, guard.addTask(finding, !lookedAtLater))
 		}
 	}
 	return diagnosis

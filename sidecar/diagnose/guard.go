@@ -69,15 +69,18 @@ func (g *guard) inform(members map[int]waitgraph.Member, snapshot *procs.Snapsho
 
 func (g *guard) knowsIdle(worker int) bool { return g.tasks != nil && g.tasks[worker] == nil }
 
-// name adds a worker's host and task, and whatever more the sidecar has found on the target.
-func (g *guard) name(finding Finding) Finding {
+// addTask names a worker's host and task. With adopt it takes the sidecar's word where that knows
+// more, as it does of a target.
+func (g *guard) addTask(finding Finding, adopt bool) Finding {
 	task := g.tasks[finding.PID]
 	if task == nil {
 		return finding
 	}
 	finding.Host, finding.Task = procs.Printable(task.GetHost()), procs.Printable(task.GetName())
-	if kind := verdict.Kind(procs.Printable(task.GetKind())); finding.client != nil && finding.Kind == verdict.Waiting && kind != "" && kind != verdict.Waiting {
-		finding.Evidence = append(finding.Evidence, "the sidecar reports "+string(kind)+": "+procs.Printable(task.GetWaitsOn()))
+	kind := verdict.Kind(procs.Printable(task.GetKind()))
+	if adopt && finding.Kind == verdict.Waiting && task.GetCause() != "" && (finding.client != nil || kind != verdict.Waiting) {
+		finding.Kind, finding.WaitsOn = kind, procs.Printable(task.GetWaitsOn())
+		finding.Cause, finding.Remedy = procs.Printable(task.GetCause()), procs.Printable(task.GetRemedy())
 	}
 	return finding
 }

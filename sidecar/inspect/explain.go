@@ -10,7 +10,7 @@ import (
 const (
 	// glanceLimit is the longest that Explain waits. A read of /proc blocks for as long as
 	// its process is stuck in a page fault or an exec, as on a dead file system.
-	glanceLimit = 2 * time.Second
+	glanceLimit = 1500 * time.Millisecond
 	// controllerPatience is how long a controller may be silent before it is worth explaining.
 	controllerPatience = 2 * time.Second
 )

@@ -17,6 +17,7 @@ type runInspector interface {
 	Look(inspect.Controller, []inspect.Task) []inspect.Report
 	Explain(inspect.Controller, []inspect.Task) []verdict.Finding
 	ExplainWithStacks(inspect.Controller, []inspect.Task) []verdict.Finding
+	ExplainController(controller inspect.Controller, inFlight bool) *verdict.Finding
 }
 
 func newInspector(dir string) inspector {
@@ -30,6 +31,8 @@ func newInspector(dir string) inspector {
 type blindInspector struct{}
 
 func (blindInspector) Look(inspect.Controller, []inspect.Task) []inspect.Report { return nil }
+
+func (blindInspector) ExplainController(inspect.Controller, bool) *verdict.Finding { return nil }
 
 func (blindInspector) Explain(_ inspect.Controller, tasks []inspect.Task) []verdict.Finding {
 	findings := make([]verdict.Finding, len(tasks))

@@ -5,12 +5,14 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"forkguard/plugin"
 	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
+	"forkguard/sidecar/verdict"
 )
 
 // glancePatience is how long a status waits for the first look at a target.
@@ -33,6 +35,8 @@ func (s *Supervisor) Status(ctx context.Context, _ *plugin.StatusRequest) (*plug
 	for _, row := range run.GetTasks() {
 		rows[row.GetTask()] = row
 	}
+	heldUp := make(chan *verdict.Finding, 1)
+	go func() { heldUp <- s.inspector.ExplainController(controller, len(running) > 0) }()
 	ctx, cancel := context.WithTimeout(ctx, glancePatience)
 	defer cancel()
 	seen := s.inspector.commands.Glance(ctx, commands)
@@ -40,10 +44,21 @@ func (s *Supervisor) Status(ctx context.Context, _ *plugin.StatusRequest) (*plug
 	for i, finding := range s.inspector.Explain(controller, running) {
 		row := rows[running[i].ID]
 		finding = seen[running[i].ID].Over(finding)
-		row.Kind, row.WaitsOn = string(finding.Kind), finding.WaitsOn
+		row.Kind, row.WaitsOn, row.Cause, row.Remedy = string(finding.Kind), waitsOn(finding), finding.Cause, finding.Remedy
 		row.CpuPercent, row.MemoryBytes = loads[i].cpuPercent, loads[i].memory
 	}
+	if finding := <-heldUp; finding != nil {
+		run.ControllerKind, run.ControllerWaitsOn = string(finding.Kind), waitsOn(*finding)
+	}
 	return run, nil
+}
+
+// waitsOn adds the peer, which a notice's key leaves out so that hosts can share it.
+func waitsOn(finding verdict.Finding) string {
+	if finding.Peer != "" && strings.HasSuffix(finding.WaitsOn, "a socket") {
+		return finding.WaitsOn + " to " + finding.Peer
+	}
+	return finding.WaitsOn
 }
 
 func (s *Supervisor) summary() *plugin.RunStatus {

@@ -89,7 +89,7 @@ func (s *Supervisor) conclude(t *task) {
 			v.Evidence = append(v.Evidence, fmt.Sprintf("A persistent connection (pid %d) was still waiting for its device, "+
 				"and was closed. The next task opens a new one.", connection.PID))
 		}
-		s.orders.put(&plugin.Order{What: &plugin.Order_Verdict{Verdict: v}})
+		s.orders.put(&plugin.Order{What: &plugin.Order_Verdict{Verdict: failure.Brief(v)}})
 		if t.answered() {
 			s.finish(t, unixNow(), nil)
 			return

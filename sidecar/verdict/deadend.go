@@ -167,7 +167,7 @@ func (j *Judge) deadlock(v *waitgraph.Vertex) Ruling {
 	ruling.Remedy, ruling.Culprits = "Fix the code that takes the lock, which the stacks show.", []int{last.PID}
 	// Ansible's own threads are alive at every fork, and so explain little.
 	threads := slices.DeleteFunc(slices.Clone(last.ForkThreads), func(name string) bool {
-		return strings.HasSuffix(name, "(results_thread_main)") || strings.HasSuffix(name, "(accepter)")
+		return strings.HasSuffix(name, "(results_thread_main)") || strings.HasSuffix(name, "(accepter)") || name == "ThreadPoolExecutor-0_0"
 	})
 	if len(threads) > 0 {
 		ruling.Cause = fmt.Sprintf("%s, forked while the controller ran %s, waits on a lock that no thread is left to release", last.Title(), procs.Printable(list(threads)))

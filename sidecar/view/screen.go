@@ -24,7 +24,7 @@ func (m *top) bodyHeight() int { return max(1, m.height-8) }
 func (m *top) View() tea.View {
 	lines := statusHeading(m.status)
 	lines[0] = bold(lines[0])
-	lines = append(lines, red(m.stale))
+	lines = append(lines, red(cmp.Or(m.stale, controllerLine(m.status))))
 	if m.stacks != nil {
 		lines = append(lines, m.stackLines()...)
 	} else {

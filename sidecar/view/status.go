@@ -14,7 +14,11 @@ import (
 
 // Status is a live run as a plain table.
 func Status(status *plugin.RunStatus) string {
-	lines := append(statusHeading(status), "")
+	lines := statusHeading(status)
+	if line := controllerLine(status); line != "" {
+		lines = append(lines, line)
+	}
+	lines = append(lines, "")
 	return strings.Join(append(lines, taskTable(status.GetTasks(), 0)...), "\n") + "\n"
 }
 
@@ -33,6 +37,14 @@ func statusHeading(status *plugin.RunStatus) []string {
 		procs.Printable(fmt.Sprintf("PLAY [%s] on %s, TASK [%s]", status.GetPlay(), count(int(status.GetHosts()), "host"), status.GetTask())),
 		fmt.Sprintf("%s, %d in flight, %s", progress, len(status.GetTasks()), count(int(status.GetIdleWorkers()), "idle worker")),
 	}
+}
+
+// controllerLine is empty unless the controller itself is what the run waits for.
+func controllerLine(status *plugin.RunStatus) string {
+	if status.GetControllerKind() == "" {
+		return ""
+	}
+	return procs.Printable(fmt.Sprintf("Controller: %s: %s", status.GetControllerKind(), status.GetControllerWaitsOn()))
 }
 
 func taskTable(tasks []*plugin.TaskStatus, width int) []string {
