@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # Versions for `test` (a list, `eras` or `all`), and further arguments for the target's own program.
-ANSIBLE ?= 2.21
+ANSIBLE ?= 2.22
 ARGS ?=
 # Most end-to-end tests wait on a process, so several fit on a core.
 JOBS ?= 6
@@ -19,7 +19,7 @@ build:
 demo:
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install -q --upgrade pip
-	.venv/bin/python -m pip install -q 'ansible-core<2.22' .
+	.venv/bin/python -m pip install -q 'ansible-core<2.23' .
 	PATH="$(CURDIR)/.venv/bin:$$PATH" forkguard demo
 
 test: test-go test-python
