@@ -68,6 +68,14 @@ func (w *watch) mayBeAsked() bool {
 	return ended || !w.mayAwaitSignal && (w.ruling.Kind == verdict.Deadlock || w.ruling.Kind == verdict.ExitBlocked)
 }
 
+// Stacks reads a guarded process's stacks, and signals it for them only where its memory cannot be read.
+func Stacks(dir string, id procs.ID) (notes.Stacks, error) {
+	if sight, err := pystack.Read(id.PID); err == nil && id.Alive() {
+		return sight.Stacks, nil
+	}
+	return notes.FetchStacks(dir, id)
+}
+
 // seeController reads the controller's memory, and failing that asks it if it may.
 func (in *Inspector) seeController(ruling verdict.Ruling, id procs.ID, mayAsk bool) verdict.Ruling {
 	sight, err := pystack.Read(id.PID)

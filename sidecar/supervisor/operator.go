@@ -10,8 +10,8 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/failure"
+	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/lifetime"
-	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
@@ -36,7 +36,7 @@ func (s *Supervisor) Stacks(_ context.Context, request *plugin.StacksRequest) (*
 	if id.PID != pid {
 		return nil, status.Errorf(codes.NotFound, "pid %d is neither a worker of this run nor its controller", pid)
 	}
-	stacks, err := notes.FetchStacks(s.dir, id)
+	stacks, err := inspect.Stacks(s.dir, id)
 	if err != nil {
 		return nil, status.Error(codes.FailedPrecondition, err.Error())
 	}

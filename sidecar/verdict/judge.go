@@ -21,6 +21,8 @@ type Ruling struct {
 	Leak    *Leak // set for a pipe that an orphan holds
 	// Holders are the workers that keep open a pipe which the controller waits on.
 	Holders []int
+	// InheritedEnds are the write ends that forks merely inherited, and whose closing would end the wait.
+	InheritedEnds []PipeEnd
 	// BlockedModule is the pid of a module on this machine whose stacks are worth reading, or 0.
 	BlockedModule int
 	// Question says that the controller has asked one of Ansible's own.
@@ -28,7 +30,14 @@ type Ruling struct {
 	// ofController says whose stacks WithStacks will be given.
 	ofController, guarded bool
 	// elsewhere says that the wait is for another process.
-	elsewhere bool
+	elsewhere  bool
+	lastModule string
+}
+
+// PipeEnd is a process's descriptor.
+type PipeEnd struct {
+	Holder procs.ID
+	FD     int
 }
 
 // OwnWait reports whether a controller is held up by something else than its tasks, which have findings of their own.

@@ -3,7 +3,6 @@ package verdict
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
@@ -15,9 +14,7 @@ const AsyncJobGone Kind = "async-job-gone"
 
 // noteModule names the task's module, and picks out one on this machine whose main thread waits for another.
 func (r *Ruling) noteModule(v *waitgraph.Vertex, chain waitgraph.Chain) {
-	if r.elsewhere {
-		r.Module = procs.Printable(v.Runs)
-	}
+	r.lastModule = procs.Printable(v.Runs)
 	at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.To.Module != "" })
 	if at < 0 {
 		return
@@ -67,9 +64,12 @@ func (r Ruling) WithJob(job Job) Ruling {
 	return r
 }
 
-// nameModule is for a module that is no process of this machine.
-func (r Ruling) nameModule() Ruling {
-	if r.Module != "" && !strings.Contains(r.Cause, "module "+r.Module) {
+// nameModule is for a module that is no process of this machine. The last one that
+// the worker sent off may have ended, as when an action goes on to copy a file.
+func (r Ruling) nameModule(frames []notes.Frame) Ruling {
+	executes := slices.ContainsFunc(frames, func(f notes.Frame) bool { return f.Function == "_execute_module" })
+	if r.Module == "" && r.lastModule != "" && executes {
+		r.Module = r.lastModule
 		r.Cause = "for the module " + r.Module + ", " + r.Cause
 	}
 	return r

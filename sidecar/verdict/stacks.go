@@ -61,15 +61,15 @@ func lostResultsThread(stacks notes.Stacks) bool {
 // locate says in the cause where the wait is, since from 2.19 a failure shows little but its message.
 func (r Ruling) locate(frames []notes.Frame) Ruling {
 	at, found := placeOf(frames)
+	if found && at.kind == "connection" {
+		r = r.nameModule(frames)
+	}
 	// Every command is run by some plugin of Ansible's, which is not at fault for what the command does.
 	if found && at.carries() && r.elsewhere {
-		return r.nameModule()
+		return r
 	}
 	if found {
 		r.Plugin = procs.Printable(at.frame.File)
-	}
-	if found && !at.carries() && at.kind != "connection" && at.kind != "action" {
-		r.Module = "" // the last one has ended
 	}
 	var places []string
 	if inner := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) }); inner >= 0 && r.Kind == Deadlock && !r.elsewhere {

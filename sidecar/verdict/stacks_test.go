@@ -47,3 +47,29 @@ func TestStacksNameWhatIsAtFault(t *testing.T) {
 		}
 	}
 }
+
+func TestAPlaceIsNamed(t *testing.T) {
+	const (
+		ssh     = "/s/ansible/plugins/connection/ssh.py _bare_run"
+		execute = "/s/ansible/plugins/action/__init__.py _execute_module"
+		copying = "/s/ansible/plugins/action/copy.py run"
+	)
+	for want, test := range map[string]struct {
+		elsewhere bool
+		stack     notes.Stack
+	}{
+		"it waits":                      {true, thread(ssh, copying)},
+		"for the module stat, it waits": {true, thread(ssh, execute, copying)},
+		"in the connection plugin winrm (winrm.py:1 in send), for the module stat, it waits": {false, thread(
+			"/lib/ssl.py read", "/s/ansible/plugins/connection/winrm.py send", execute, copying)},
+		"in the filter password_hash (core.py:1 in get_encrypted_password), it waits": {false, thread(
+			"/s/ansible/utils/encrypt.py hash", "/s/ansible/plugins/filter/core.py get_encrypted_password", "/s/jinja2/filters.py do_map", copying)},
+		"in the lookup kv (kv.py:1 in get), it waits": {false, thread(
+			"/c/ansible_collections/a/b/plugins/module_utils/api.py call", "/opt/kv.py get", "/opt/kv.py run", "/s/ansible/template/__init__.py _lookup")},
+	} {
+		ruling := Ruling{Finding: Finding{Kind: Waiting, Cause: "it waits"}, elsewhere: test.elsewhere, lastModule: "stat"}
+		if got := ruling.WithStacks(notes.Stacks{test.stack}).Cause; got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
