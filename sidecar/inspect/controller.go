@@ -64,6 +64,8 @@ func (in *Inspector) examineController(controller Controller, tasks []*watch) []
 		return nil
 	}
 	switch ruling := judge.Controller(controller.PID); {
+	case ruling.Certainty == verdict.Proven && in.closeInheritedEnds(ruling):
+		w.next = w.idle
 	case ruling.Certainty == verdict.Proven:
 		return in.breakCycle(ruling, v, tasks)
 	case first || ruling.Stuck || ruling.Kind == verdict.LeakedPipe && w.retry():

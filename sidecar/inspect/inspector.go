@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/verdict"
 )
 
 // tableLife bounds how long a pid that was used again can go unnoticed in the family tree.
@@ -18,9 +19,10 @@ type Inspector struct {
 	memos atomic.Pointer[map[watchKey]memo] // never changed once stored
 
 	// These belong to Look.
-	table      procs.Table
-	watches    map[watchKey]*watch
-	controller controllerWatch
+	table       procs.Table
+	watches     map[watchKey]*watch
+	controller  controllerWatch
+	toldToClose map[verdict.PipeEnd]bool
 
 	glancing    chan struct{} // full while Explain uses glanceTable
 	glanceTable procs.Table
@@ -33,7 +35,7 @@ type watchKey struct {
 
 // New returns an inspector for the run whose notes are in dir.
 func New(dir string) *Inspector {
-	in := &Inspector{dir: dir, glancing: make(chan struct{}, 1)}
+	in := &Inspector{dir: dir, toldToClose: map[verdict.PipeEnd]bool{}, glancing: make(chan struct{}, 1)}
 	in.remember()
 	return in
 }
@@ -51,6 +53,11 @@ func (in *Inspector) Look(controller Controller, tasks []Task) []Report {
 	if len(due) > 0 {
 		if survey := in.newSurvey(&in.table, controller); survey != nil {
 			survey.examine(due)
+			for _, w := range due {
+				if w.action == FailTask && in.closeInheritedEnds(w.ruling) {
+					w.action = None // it is looked at again, as is every worker that was stuck
+				}
+			}
 			survey.describe(slices.DeleteFunc(slices.Clone(due), func(w *watch) bool { return w.action == None }), (*watch).mayBeAsked)
 			in.remember()
 		}

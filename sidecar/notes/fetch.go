@@ -29,7 +29,7 @@ func FetchStacks(dir string, id procs.ID) (Stacks, error) {
 	if err != nil {
 		return nil, fmt.Errorf("pid %d keeps no notes: %w", id.PID, err)
 	}
-	if err := askInterpreter(id); err != nil {
+	if err := send(id, syscall.SIGURG); err != nil {
 		return nil, fmt.Errorf("pid %d cannot write its stacks: %w", id.PID, err)
 	}
 	limit := time.Now().Add(fetchLimit)
@@ -61,17 +61,17 @@ func parseAnswer(dump string) Stacks {
 	return stacks
 }
 
-func askInterpreter(id procs.ID) error {
+func send(id procs.ID, signal syscall.Signal) error {
 	// Where there are pidfds this pins the process, so the identity checked below is the one signalled.
 	process, err := os.FindProcess(id.PID)
 	if err != nil {
 		return err
 	}
 	defer process.Release() //nolint:errcheck // it only closes the pidfd
-	if err := canAnswer(id, syscall.SIGURG); err != nil {
+	if err := canAnswer(id, signal); err != nil {
 		return err
 	}
-	return process.Signal(syscall.SIGURG)
+	return process.Signal(signal)
 }
 
 func canAnswer(id procs.ID, signal syscall.Signal) error {

@@ -142,6 +142,11 @@ func (j *Judge) leakedEnd(v *waitgraph.Vertex, link waitgraph.Link) Ruling {
 		ruling.Cause = link.From.Title() + " waits for the end of a pipe that it keeps open itself"
 	}
 	ruling.WaitsOn, ruling.Evidence = "a pipe that a worker inherited", holding(link, "the pipe's write end")
+	for _, wait := range link.From.Waits() {
+		if wait.File == link.File && j.inheritedPipe(wait) {
+			ruling.InheritedEnds = append(ruling.InheritedEnds, PipeEnd{wait.To.ID, wait.Held.FD})
+		}
+	}
 	ruling.Remedy = "Have the plugin close the pipe in forked children (os.register_at_fork), or not wait for its end. " + spawnRemedy
 	return ruling
 }

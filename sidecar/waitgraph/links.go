@@ -11,7 +11,7 @@ import (
 
 // wakeSignals are caught in order to be woken, whereas the others ask a process to stop or to
 // report. Real-time signals, from 34 on, count too, but for ours.
-var wakeSignals = procs.SignalSet(syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGIO) | (1<<64-1<<33)&^procs.SignalSet(notes.OwnStack)
+var wakeSignals = procs.SignalSet(syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGIO) | (1<<64-1<<33)&^procs.SignalSet(notes.OwnStack, notes.LetGo)
 
 // link finds all that could end v's wait. Whatever is not understood leaves v free.
 func (g *Graph) link(v *Vertex, members map[int]Member) {
