@@ -43,6 +43,7 @@ class BuildPackage(build_py):
     def run(self):
         shutil.rmtree(self.build_lib, ignore_errors=True)  # or a file since removed would be shipped
         super().run()
+        shutil.copy("python_shim/forkguard.pth", self.build_lib)
         go_build("./cmd/forkguard", Path(self.build_lib, "forkguard/bin/forkguard"))
 
 

@@ -13,8 +13,6 @@ from typing import Any, Callable, Dict
 
 from . import patching, rundir
 
-_PR_SET_PTRACER = 0x59616D61
-_HAS_YAMA = os.path.exists("/proc/sys/kernel/yama/ptrace_scope")
 _OWN_STACK = 63  # a real-time signal, which only Linux has
 _USER_SIGNALS = (signal.SIGUSR1, signal.SIGUSR2)
 _HANDLERS: Dict[int, str] = {}
@@ -142,11 +140,3 @@ def _purpose(number: int) -> str:
     module = str(getattr(getattr(handler, "func", handler), "__module__", ""))
     is_ansibles = module.startswith("ansible.") and not module.startswith("ansible.plugins.")
     return "%s %d" % ("wakes" if callable(handler) and not is_ansibles else "dumps", number)
-
-
-def allow_inspection_by(pid: int) -> None:
-    """Under Yama only an ancestor may read /proc/PID/syscall, and the sidecar is none."""
-    if _HAS_YAMA:
-        import ctypes
-
-        ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(pid), 0, 0, 0)

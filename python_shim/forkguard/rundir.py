@@ -14,6 +14,8 @@ from typing import Iterator
 
 # Not TMPDIR, which may be full, or too long for a socket's name.
 PARENTS = ("/dev/shm", "/tmp")
+LISTENER = "workers"
+DEFINITIONS = "definitions"  # of Ansible's options, already parsed
 _PATIENCE_SECONDS = 3.0
 
 
@@ -31,7 +33,7 @@ def open_file(run_dir: str, name: str, flags: int, patience: float = _PATIENCE_S
             held = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
             try:
                 if is_ours(folder):
-                    return os.open(name, flags, 0o600, dir_fd=held)
+                    return os.open(name, flags | os.O_NOFOLLOW, 0o600, dir_fd=held)
             finally:
                 os.close(held)
     raise FileNotFoundError("%s is gone from %s" % (name, run_dir))

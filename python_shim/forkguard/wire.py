@@ -1,7 +1,6 @@
 """Frames on the private socket between the controller and a worker or the template."""
 
 import io
-import os
 import pickle
 import struct
 from typing import Any, NamedTuple, Optional, Tuple
@@ -58,15 +57,6 @@ def escaped(error: BaseException) -> Escaped:
 
 
 _HEADER = struct.Struct("!BQ")
-
-
-def listener_path(run_dir: str) -> str:
-    return os.path.join(run_dir, "workers")
-
-
-def definitions_path(run_dir: str) -> str:
-    """The definitions of Ansible's options, already parsed."""
-    return os.path.join(run_dir, "definitions")
 
 
 def dumps(value: Any) -> bytes:

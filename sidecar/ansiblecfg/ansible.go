@@ -23,7 +23,8 @@ type Ansible struct {
 	Playbook string // the path of ansible-playbook
 	Version  string
 	Python   string
-	minor    int // of version 2
+	home     string // the directory that holds the package
+	minor    int    // of version 2
 }
 
 // findAnsible looks on PATH, and then beside forkguard, for a virtualenv that is not active.
@@ -54,6 +55,7 @@ func (a *Ansible) readVersion(answer string) error {
 	banner := strings.TrimPrefix(lineAfter(answer, "ansible-playbook "), "[core ")
 	a.Version, _, _ = strings.Cut(strings.Replace(banner, "]", " ", 1), " ")
 	a.Python, _, _ = strings.Cut(lineAfter(answer, "python version = "), " ")
+	a.home = filepath.Dir(lineAfter(answer, "ansible python module location = "))
 	if _, err := fmt.Sscanf(a.Version, "2.%d", &a.minor); err != nil || a.minor < 9 {
 		return fmt.Errorf("%s is version %q, and forkguard needs Ansible 2.9 or later", a.Playbook, a.Version)
 	}
@@ -111,6 +113,7 @@ func fileAlone(config string) []string {
 	for _, key := range slices.Concat(callbackKeys, collectionKeys) {
 		env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, variable(key)+"=") })
 	}
+	env = slices.DeleteFunc(env, func(entry string) bool { return strings.HasPrefix(entry, inventoryVariable+"=") })
 	return append(env, "ANSIBLE_CONFIG="+config)
 }
 
@@ -176,7 +179,17 @@ func (a *Ansible) settings(ctx context.Context, config string) (map[string]strin
 	return settings, err
 }
 
-const collectionsSetting = "COLLECTIONS_PATHS"
+const (
+	collectionsSetting = "COLLECTIONS_PATHS"
+	inventorySetting   = "INVENTORY_ENABLED"
+	inventoryVariable  = "ANSIBLE_INVENTORY_ENABLED"
+)
+
+// needsEarlyPlugin reports whether forkguard is outside this Ansible's Python, which then never runs forkguard.pth.
+func (a *Ansible) needsEarlyPlugin(collectionsPath, sitePackages string) bool {
+	home, _ := filepath.EvalSymlinks(a.home)
+	return home != sitePackages && strings.Contains(collectionsPath, sitePackages)
+}
 
 func (a *Ansible) callbacksSetting() string {
 	if a.minor < 11 {

@@ -72,6 +72,14 @@ func Check(ctx context.Context, shim install.Shim) (*Checkup, error) {
 		c.Notes = append(c.Notes, "Ad hoc `ansible` commands load no callbacks. "+
 			"Guard them with `bin_ansible_callbacks = True`, or `forkguard run -- ansible ...`.")
 	}
+	if ansible.needsEarlyPlugin(settings[collectionsSetting], shim.SitePackages) {
+		const unwatched = "Nothing is watched while the inventory is read. "
+		if inventoryOverridden() {
+			c.Notes = append(c.Notes, unwatched+"Add "+earlyPlugin+" to "+inventoryVariable+".")
+		} else if !strings.Contains(settings[inventorySetting]+os.Getenv(inventoryVariable), earlyPlugin) {
+			c.Notes = append(c.Notes, unwatched+"Run `forkguard enable` again.")
+		}
+	}
 	if err := recordsWritable(); err != nil {
 		c.Notes = append(c.Notes, fmt.Sprintf("Runs will keep no record (%v). Set XDG_STATE_HOME to a writable directory.", err))
 	}
@@ -94,7 +102,7 @@ func (a *Ansible) prove(ctx context.Context, shim install.Shim) (run *record.Run
 	// The hook of an enclosing `forkguard run` would guard any configuration.
 	pythonPath := slices.DeleteFunc(filepath.SplitList(os.Getenv("PYTHONPATH")), func(dir string) bool { return dir == shim.HookDir() })
 	env := append(os.Environ(), "PYTHONPATH="+strings.Join(pythonPath, string(filepath.ListSeparator)),
-		"XDG_STATE_HOME="+scratch, "ANSIBLE_INVENTORY_ENABLED=host_list", "ANSIBLE_RETRY_FILES_ENABLED=0",
+		"XDG_STATE_HOME="+scratch, inventoryVariable+"=host_list", "ANSIBLE_RETRY_FILES_ENABLED=0",
 		"ANSIBLE_ASK_PASS=0", "ANSIBLE_BECOME_ASK_PASS=0", "ANSIBLE_ASK_VAULT_PASS=0")
 	stdout, stderr, failed := a.run(ctx, env, "ansible-playbook", "--inventory", "forkguard-check,", playbook)
 	if failed != nil {

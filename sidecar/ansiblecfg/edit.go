@@ -11,6 +11,9 @@ const collection = "forkguard.core."
 // Callback is the plugin that guards every play.
 const Callback = collection + "guard"
 
+// earlyPlugin starts forkguard before the inventory is read, in an Ansible whose Python does not run forkguard.pth.
+const earlyPlugin = collection + "early"
+
 // Comments in the file say what enable added. They travel with it, so disable
 // works in any checkout, and after other edits, with no state of its own.
 const (
@@ -25,14 +28,23 @@ const (
 var (
 	callbackKeys   = []string{"callbacks_enabled", "callback_whitelist"}
 	collectionKeys = []string{"collections_path", "collections_paths"}
+	inventoryKeys  = []string{"enable_plugins"}
 )
+
+func sectionOf(key string) string {
+	if key == inventoryKeys[0] {
+		return "inventory"
+	}
+	return defaultsSection
+}
 
 // addition is what one Ansible needs in its file.
 type addition struct {
-	callbackKeys   []string
-	collectionKeys []string
-	collections    string // the directory to add to the collections path, if any
-	defaultPath    string // the collections path when the file sets none
+	callbackKeys     []string
+	collectionKeys   []string
+	collections      string // the directory to add to the collections path, if any
+	defaultPath      string // the collections path when the file sets none
+	inventoryPlugins string // if set, earlyPlugin is wanted, and these are the plugins when the file sets none
 }
 
 // step is one small edit. The file is parsed again after each, so that no position goes stale.
@@ -50,18 +62,26 @@ func apply(text string, steps ...step) (string, error) {
 }
 
 func add(text string, a addition) (string, error) {
-	steps := []step{addSection}
+	steps := []step{addSection(defaultsSection)}
 	if a.collections != "" {
 		steps = append(steps, addSetting(a.collectionKeys, a.defaultPath), addPath(a.collectionKeys, a.collections))
 	}
-	return apply(text, append(steps, addSetting(a.callbackKeys, ""), addCallback(a.callbackKeys))...)
+	steps = append(steps, addSetting(a.callbackKeys, ""), addName(a.callbackKeys, Callback))
+	if a.inventoryPlugins != "" {
+		// Last, since Ansible loads them all before it tries the first.
+		steps = append(steps, addSection(sectionOf(inventoryKeys[0])),
+			addSetting(inventoryKeys, a.inventoryPlugins), addName(inventoryKeys, earlyPlugin))
+	}
+	return apply(text, steps...)
 }
 
-func addSection(d *document) string {
-	if d.sections[defaultsSection] != nil {
-		return d.text
+func addSection(name string) step {
+	return func(d *document) string {
+		if d.sections[name] != nil {
+			return d.text
+		}
+		return d.insertLines(len(d.text), sectionMark, "["+name+"]")
 	}
-	return d.insertLines(len(d.text), sectionMark, "["+defaultsSection+"]")
 }
 
 func addSetting(keys []string, initial string) step {
@@ -73,18 +93,18 @@ func addSetting(keys []string, initial string) step {
 		if initial != "" {
 			mark, line = mark+defaultMark+initial, line+" "+initial
 		}
-		defaults := d.sections[defaultsSection]
-		return d.insertLines(defaults.header.end, defaults.indent+mark, defaults.indent+line)
+		home := d.sections[sectionOf(keys[0])]
+		return d.insertLines(home.header.end, home.indent+mark, home.indent+line)
 	}
 }
 
-func addCallback(keys []string) step {
+func addName(keys []string, name string) step {
 	return func(d *document) string {
 		s := d.find(keys...)
-		if _, has := d.findItem(s, nameList, Callback); has {
+		if _, has := d.findItem(s, nameList, name); has {
 			return d.text
 		}
-		return d.appendItem(s, nameList, Callback)
+		return d.appendItem(s, nameList, name)
 	}
 }
 
@@ -113,10 +133,12 @@ func remove(text string) (string, error) {
 }
 
 func undoOne(d *document) string {
-	for _, key := range callbackKeys {
-		if s := d.find(key); s != nil {
-			if item, has := d.findItem(s, nameList, Callback); has {
-				return d.removeItem(s, nameList, item)
+	for _, key := range slices.Concat(callbackKeys, inventoryKeys) {
+		for _, name := range []string{Callback, earlyPlugin} {
+			if s := d.find(key); s != nil {
+				if item, has := d.findItem(s, nameList, name); has {
+					return d.removeItem(s, nameList, item)
+				}
 			}
 		}
 	}
@@ -142,7 +164,7 @@ func undoOne(d *document) string {
 // settingBelow returns the nearest of enable's keys below a mark, or nil.
 func (d *document) settingBelow(mark span) *setting {
 	var below []*setting
-	for _, key := range slices.Concat(callbackKeys, collectionKeys) {
+	for _, key := range slices.Concat(callbackKeys, collectionKeys, inventoryKeys) {
 		if s := d.find(key); s != nil && s.lines[0].start >= mark.end {
 			below = append(below, s)
 		}
@@ -170,8 +192,10 @@ func (d *document) undoSetting(mark span, initial string) string {
 }
 
 func (d *document) undoSection(mark span) string {
-	if s := d.sections[defaultsSection]; s != nil && s.header.start == mark.end && len(s.settings) == 0 {
-		return d.removeLines(mark, s.header)
+	for _, s := range d.sections {
+		if s.header.start == mark.end && len(s.settings) == 0 {
+			return d.removeLines(mark, s.header)
+		}
 	}
 	return d.removeLines(mark)
 }

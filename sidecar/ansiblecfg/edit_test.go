@@ -8,6 +8,7 @@ import (
 var (
 	current = addition{callbackKeys: callbackKeys[:1]}
 	between = addition{callbackKeys: callbackKeys}
+	apart   = addition{callbackKeys: callbackKeys[:1], inventoryPlugins: "auto, ini"}
 	oldest  = addition{callbackKeys: callbackKeys[1:], collectionKeys: collectionKeys[1:], collections: "/site", defaultPath: "~/c:/usr/c"}
 )
 
@@ -47,6 +48,14 @@ var edits = []struct {
 	{
 		"existing path", oldest, "[defaults]\ncallback_whitelist = a\ncollections_paths = ./c ; ours",
 		"[defaults]\ncallback_whitelist = a, @\n#P\ncollections_paths = ./c:/site ; ours",
+	},
+	{
+		"new inventory plugins", apart, "[defaults]\ncallbacks_enabled = a\n",
+		"[defaults]\ncallbacks_enabled = a, @\n#S\n[inventory]\n#K" + defaultMark + "auto, ini\nenable_plugins = auto, ini, " + earlyPlugin + "\n",
+	},
+	{
+		"the user's inventory plugins", apart, "[inventory]\nenable_plugins = yaml\n[defaults]\ncallbacks_enabled = a\n",
+		"[inventory]\nenable_plugins = yaml, " + earlyPlugin + "\n[defaults]\ncallbacks_enabled = a, @\n",
 	},
 	{"the user's own path", oldest, "[defaults]\ncallback_whitelist=a\ncollections_paths=/site", "[defaults]\ncallback_whitelist=a, @\ncollections_paths=/site"},
 }
@@ -128,7 +137,7 @@ func FuzzEdit(f *testing.F) {
 		if err != nil {
 			t.Fatalf("remove: %v", err)
 		}
-		for _, needed := range []addition{current, between, oldest} {
+		for _, needed := range []addition{current, between, oldest, apart} {
 			after, err := add(clean, needed)
 			if err != nil {
 				t.Fatalf("add: %v", err)
@@ -141,7 +150,7 @@ func FuzzEdit(f *testing.F) {
 			}
 			now := values(t, after)
 			for key, value := range values(t, clean) {
-				if ours := strings.HasPrefix(key[1], "callback") || strings.HasPrefix(key[1], "collections"); !ours && now[key] != value {
+				if ours := strings.HasPrefix(key[1], "callback") || strings.HasPrefix(key[1], "collections") || key[1] == "enable_plugins"; !ours && now[key] != value {
 					t.Fatalf("%v changed in %q", key, after)
 				}
 			}

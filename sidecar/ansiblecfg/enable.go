@@ -81,6 +81,9 @@ func (a *Ansible) plan(ctx context.Context, change *Change, sitePackages string)
 		}
 		needed.collections, needed.defaultPath = sitePackages, defaultPath(before[collectionsSetting])
 	}
+	if a.needsEarlyPlugin(before[collectionsSetting]+needed.collections, sitePackages) {
+		needed.inventoryPlugins = strings.ReplaceAll(strings.Trim(before[inventorySetting], "[]"), "'", "")
+	}
 	if change.after, err = add(change.after, needed); err != nil {
 		return err
 	}
@@ -116,7 +119,7 @@ func (a *Ansible) verify(before, after map[string]string, needed addition) error
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		expected := name == a.callbacksSetting() || (name == collectionsSetting && needed.collections != "") ||
 			name == "DEFAULT_LOCAL_TMP" // a new directory each time
-		if !expected && before[name] != after[name] {
+		if !expected && before[name] != after[name] && before[name] != strings.Replace(after[name], ", '"+earlyPlugin+"'", "", 1) {
 			return fmt.Errorf("the edit would also change Ansible's %s; add %s to %s yourself",
 				name, Callback, needed.callbackKeys[0])
 		}
@@ -133,7 +136,15 @@ func (a *Ansible) overrides(text, sitePackages string) (warnings []string) {
 	if name := override(a.collectionKeys(), sitePackages); name != "" && strings.Contains(text, sitePackages) {
 		warnings = append(warnings, fmt.Sprintf(advice, name, sitePackages))
 	}
+	if strings.Contains(text, earlyPlugin) && inventoryOverridden() {
+		warnings = append(warnings, fmt.Sprintf(advice, inventoryVariable, earlyPlugin))
+	}
 	return warnings
+}
+
+func inventoryOverridden() bool {
+	value, set := os.LookupEnv(inventoryVariable)
+	return set && !strings.Contains(value, earlyPlugin)
 }
 
 // Disable plans the edit that undoes Enable. It does not run Ansible, which may be broken or gone.

@@ -138,13 +138,14 @@ func (p *parser) readSetting(line, content span) (problem string) {
 	return ""
 }
 
-// find returns the first of these keys that Ansible would see under [defaults], or nil.
+// find returns the first of these keys that Ansible would see in their section, or nil.
 func (d *document) find(keys ...string) *setting {
-	if d.sections[defaultsSection] == nil {
+	home := sectionOf(keys[0])
+	if d.sections[home] == nil {
 		return nil
 	}
 	for _, key := range keys {
-		for _, name := range []string{defaultsSection, inheritedSection} {
+		for _, name := range []string{home, inheritedSection} {
 			if s := d.sections[name]; s != nil && s.settings[key] != nil {
 				return s.settings[key]
 			}

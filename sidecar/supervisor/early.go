@@ -7,6 +7,13 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/inspect"
+	"forkguard/sidecar/procs"
+)
+
+// A controller begins by importing Ansible, which is no wait, however slow a busy machine makes it.
+const (
+	startupCPU  = 2500 * time.Millisecond
+	startupTime = 10 * time.Second
 )
 
 // watchFromTheStart looks after a controller that has yet to read its inventory. Its shim
@@ -17,7 +24,11 @@ func (s *Supervisor) watchFromTheStart(noticeAfter time.Duration) {
 	go s.every(tickInterval, func() {
 		output := []unix.PollFd{{Fd: int32(unix.Stdout), Events: unix.POLLOUT}}
 		_, _ = unix.Poll(output, 0)
+		controller, _ := s.controller.Status()
 		s.update(func() {
+			if !s.attached && controller.State != procs.Sleeping && controller.CPU < startupCPU && s.now() < startupTime {
+				s.lastEvent = s.now()
+			}
 			if !s.attached && output[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0 {
 				s.stopLocked(neverAttached)
 			}

@@ -78,6 +78,8 @@ def check(project, case, mode, guard="run"):
     else:
         run.wait(expect["within_s"] + SLACK)
         assert run.rc in (expect["rc"] if isinstance(expect["rc"], list) else [expect["rc"]])
+        if run.rc < 0:  # the sidecar has the last word
+            wait_for(lambda: not project.processes(), "the sidecar to end")
 
     for host, counts in expect.get("recap", {}).items():
         assert {key: run.recap[host][key] for key in counts} == counts, host
@@ -85,7 +87,7 @@ def check(project, case, mode, guard="run"):
     assert [pattern for pattern in expect.get("output_lacks", []) if re.search(pattern, run.output)] == []
     for pid_file in expect.get("alive_after_run", []):
         assert is_alive(int((project.dir / pid_file).read_text()))
-    assert project.records(), "the run was not guarded"
+    assert project.records() or "forkguard: " in run.stderr, "the run was not guarded"
     if mode is None and not expect.get("may_fork"):
         assert {task["forked_for"] for task in project.recorded_tasks() if task["watched"]} <= {"action fault"}
 

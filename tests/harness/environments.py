@@ -113,7 +113,8 @@ def environment(version, name=None, packages=(), python=None):
     ansible = Ansible(version, CACHE / "ansible" / "-".join(filter(None, [version, name, python and f"py{python}"])))
     virtualenv(ansible.prefix, python or PYTHONS[version], [requirement(version), "h2", *packages])
     link = ansible.site_packages / "forkguard-working-tree.pth"
+    text = f"{SHIM}\n{(SHIM / 'forkguard.pth').read_text()}"
     with locked(f"venv-{ansible.prefix.name}"):
-        if not link.exists() or link.read_text() != f"{SHIM}\n":
-            link.write_text(f"{SHIM}\n")
+        if not link.exists() or link.read_text() != text:
+            link.write_text(text)
     return ansible

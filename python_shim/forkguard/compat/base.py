@@ -112,7 +112,7 @@ class Era(metaclass=abc.ABCMeta):
     def default_collection(self) -> Tuple[Any, str]:
         """The object and attribute that hold the default collection."""
 
-    def use_kernel_locks(self, run_dir: str) -> None:
+    def use_kernel_locks(self) -> None:
         """Replace locks that a killed worker would leave held."""
 
     @abc.abstractmethod

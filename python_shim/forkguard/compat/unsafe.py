@@ -8,6 +8,7 @@ import sys
 import zlib
 from typing import Any, Callable, Dict, Iterator, List, Optional, Tuple
 
+from ansible import constants
 from ansible.executor import action_write_locks, task_queue_manager
 from ansible.executor.task_executor import TaskExecutor
 from ansible.executor.task_result import TaskResult
@@ -84,8 +85,8 @@ class Unsafe(Era):
             collection_loader, "AnsibleCollectionConfig", None
         ) or self.collection_finder(), "_default_collection"
 
-    def use_kernel_locks(self, run_dir: str) -> None:
-        patching.replace(action_write_locks, "action_write_locks", _BuildLocks(run_dir), patching.SEAM)
+    def use_kernel_locks(self) -> None:
+        patching.replace(action_write_locks, "action_write_locks", _BuildLocks(), patching.SEAM)
 
     def reveal_exceptions(self, report: Callable[[str, str], None]) -> None:
         @patching.wrap(TaskExecutor, "run", patching.EXPLAIN)
@@ -136,9 +137,6 @@ class PlainQueue(Unsafe):
 class _BuildLocks:
     """Ansible's table of module-building locks, as flocks, which the kernel releases when the holder dies."""
 
-    def __init__(self, run_dir: str) -> None:
-        self._run_dir = run_dir
-
     def __contains__(self, module: Optional[str]) -> bool:
         return True
 
@@ -146,6 +144,9 @@ class _BuildLocks:
     def __getitem__(self, module: Optional[str]) -> Iterator[None]:
         # The short name, so that every spelling of one module takes the same lock.
         name = "build-%08x.lock" % zlib.crc32(os.fsencode(str(module).rpartition(".")[2]))
-        with open(os.path.join(self._run_dir, name), "ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        # Beside the cache that it guards, so that neither is lost without the other.
+        os.makedirs(constants.DEFAULT_LOCAL_TMP, 0o700, exist_ok=True)
+        with open(os.path.join(constants.DEFAULT_LOCAL_TMP, name), "ab") as lock:
+            with contextlib.suppress(OSError):  # a few network file systems have no locks
+                fcntl.flock(lock, fcntl.LOCK_EX)
             yield

@@ -13,7 +13,7 @@ import time
 from typing import Any, Callable, Iterator, List, Optional
 
 from ..compat import ERA
-from ..notes import Notes, allow_inspection_by
+from ..notes import Notes
 from ..state import mitogen
 from ..state.descriptors import open_descriptors
 from ..worker import lifecycle, outbox
@@ -37,7 +37,9 @@ class Forker:
     def fork(self, job: Job) -> None:
         """Raises OSError if there is no process or descriptor to be had."""
         give_up = time.monotonic() + _SAFE_MOMENT_SECONDS
+        unstarted = vars(job.worker).copy()
         while True:
+            vars(job.worker).update(unstarted)  # a process can be started only once
             ours, theirs = socket.socketpair()
             try:
                 with theirs, self._at_rest(job) as is_at_rest:
@@ -111,7 +113,7 @@ class Forker:
     def _become_worker(self, job: Job, connection: socket.socket, threads: List[str]) -> None:
         guard = self._guard
         guard.leave_to_parent()
-        allow_inspection_by(guard.supervision.pid)
+        guard.supervision.launcher.deputy.admit()
         inherited = open_descriptors() - {0, 1, 2, connection.fileno()}
         if job.is_safe:
             safe_fork.let_go_of_file_locks(inherited)

@@ -5,7 +5,6 @@ import itertools
 import os
 import platform
 import resource
-import socket
 import time
 from typing import Any, Callable, Iterator, List, Optional, Set
 
@@ -19,7 +18,6 @@ from ..options import Options
 from ..speed import plugin_search
 from ..state import Unfaithful, mitogen
 from ..state.descriptors import open_descriptors
-from . import sidecar_process
 from .description import Describer
 from .dispatcher import Dispatcher
 from .exiting import ExitWatch
@@ -37,13 +35,12 @@ _NO_TEMPLATE = "the run's own mode is watch, so it has no template to spawn from
 
 
 class Guard:
-    def __init__(
-        self, options: Options, run_dir: str, pump: Pump, supervision: Supervision, listener: socket.socket
-    ) -> None:
+    def __init__(self, options: Options, pump: Pump, supervision: Supervision) -> None:
+        home = supervision.launcher.home
         self.pid = os.getpid()
         self.every_play = False
         self.strategy: Any = None  # of a play that has queued no task yet
-        self.run_dir, self.pump, self.supervision = run_dir, pump, supervision
+        self.run_dir, self.pump, self.supervision = home.first, pump, supervision
         self._options = options
         self._run_id = "%s-%d" % (time.strftime("%Y%m%d-%H%M%S", time.gmtime()), self.pid)
         self._numbers = itertools.count(1)
@@ -56,10 +53,10 @@ class Guard:
         self._is_forking = False
         self._source: Any = None
         self._cannot_spawn = _NO_TEMPLATE if options.mode == "watch" else options.cannot_spawn or self._make_source()
-        self._notes = Notes(run_dir)
+        self._notes = Notes(home.first)
         self.dispatcher = Dispatcher(supervision, pump.lock)
         self.dispatcher.on_job_end = self._forget
-        self.switchboard = Switchboard(pump, self.dispatcher, listener, self._source)
+        self.switchboard = Switchboard(pump, self.dispatcher, home, self._source)
         supervision.on_order, supervision.recap = self.switchboard.obey, self._recap
         with pump.lock:
             pump.start(self._turn, self._break)
@@ -71,7 +68,7 @@ class Guard:
         self._exit_watch = ExitWatch(self._report_exit_wait)
         self.switchboard.on_unblock = self._exit_watch.unblock
         atexit.register(self._close)
-        ERA.use_kernel_locks(run_dir)
+        ERA.use_kernel_locks()
         self.dispatcher.pacer.use_spare_time = self.fork_handed_back
         if self._source and not self._source.changes.patch:
             speed.install(in_workers=False)
@@ -263,7 +260,7 @@ class Guard:
             link.close()
         self.supervision.say_goodbye()
         self.dispatcher.reap()
-        sidecar_process.remove_run_dir(self.run_dir)
+        self.supervision.launcher.home.remove()
 
 
 def _check_may_fork(job: Job, reason: str) -> None:

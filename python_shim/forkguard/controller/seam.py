@@ -10,7 +10,7 @@ from ansible.release import __version__
 
 from .. import GuardError, patching
 from ..options import Options
-from . import sidecar_process
+from . import early
 from .pump import Pump
 from .supervision import Supervision
 
@@ -23,20 +23,14 @@ _SEAM = {
 def install() -> Any:
     options = Options()
     options.cannot_spawn = _check_version(options)
-    run_dir = sidecar_process.make_run_dir()
-    supervision = None
+    launcher = early.launcher(with_template=options.mode != "watch" and not options.cannot_spawn)
     try:
-        listener = sidecar_process.listen(run_dir)
-        pump = Pump()
-        launcher = sidecar_process.Launcher(run_dir, options.mode != "watch" and not options.cannot_spawn)
-        supervision = Supervision(launcher, pump.selector, pump.wake)
         from .guard import Guard
 
-        guard = Guard(options, run_dir, pump, supervision, listener)
+        pump = Pump()
+        guard = Guard(options, pump, Supervision(launcher, pump.selector, pump.wake))
     except BaseException:
-        if supervision:
-            supervision.abort()
-        sidecar_process.remove_run_dir(run_dir)
+        launcher.abort()
         raise
     if options.cannot_spawn and options.mode == "auto":
         guard.say_once("watch", options.cannot_spawn + "; upgrade forkguard")

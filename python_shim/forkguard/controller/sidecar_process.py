@@ -3,18 +3,19 @@
 import contextlib
 import json
 import os
+import pickle
 import random
 import select
-import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 from typing import List
 
 from ansible import constants
 
-from .. import GuardError, wire
+from .. import GuardError, rundir
+from .deputy import Deputy
+from .home import Home
 
 _PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 BINARY = os.path.join(_PACKAGE, "bin", "forkguard")
@@ -23,56 +24,43 @@ _HANDSHAKE_SECONDS = 30
 _PROTOCOL = ["1", "1", "unix", "grpc"]
 
 
-def make_run_dir() -> str:
-    """Not under TMPDIR, which may be full, or too long for a socket's name."""
-    errors = []
-    for parent in ("/dev/shm", "/tmp"):
-        try:
-            return tempfile.mkdtemp(prefix="forkguard-", dir=parent)
-        except OSError as error:
-            errors.append("%s: %s" % (parent, error.strerror))
-    raise GuardError("cannot make a folder for its sockets (%s); make one of these writable" % "; ".join(errors))
-
-
-def listen(run_dir: str) -> socket.socket:
-    listener = socket.socket(socket.AF_UNIX)
-    listener.bind(wire.listener_path(run_dir))
-    listener.listen(socket.SOMAXCONN)
-    return listener
-
-
-def remove_run_dir(run_dir: str) -> None:
-    shutil.rmtree(run_dir, ignore_errors=True)
-
-
 class Launcher:
-    """Every sidecar of a run starts from the state that the controller was in at first."""
+    """Holds the run's current sidecar. Each one starts from the state that the controller was in at first."""
 
-    def __init__(self, run_dir: str, with_template: bool) -> None:
-        self._command: List[str] = [BINARY, "sidecar", "--dir", run_dir, "--controller", str(os.getpid())]
-        self._environment = dict(os.environ, FORKGUARD_PLUGIN="supervise", PLUGIN_UNIX_SOCKET_DIR=run_dir)
+    def __init__(self, with_template: bool, *first_flags: str) -> None:
+        self.home = Home({rundir.DEFINITIONS: pickle.dumps(constants.config._base_defs)} if with_template else {})
+        self.deputy = Deputy(BINARY)
+        self.template: List[str] = []
+        self._environment = dict(os.environ, FORKGUARD_PLUGIN="supervise")
         if with_template:
-            with contextlib.suppress(OSError), open(wire.definitions_path(run_dir), "wb") as definitions:
-                definitions.write(wire.dumps(constants.config._base_defs))
             interpreter = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
-            self._command += ["--", *interpreter, os.path.join(_PACKAGE, "template.py"), run_dir, str(os.getpid())]
+            script = os.path.join(_PACKAGE, "template.py")
+            self.template = ["--", *interpreter, script, self.home.first, str(os.getpid())]
             self._environment.update(
-                FORKGUARD_TEMPLATE=json.dumps([interpreter, list(map(str, sys.path))]), ANSIBLE_LOCAL_TEMP=run_dir
+                FORKGUARD_TEMPLATE=json.dumps([interpreter, list(map(str, sys.path))]),
+                # Importing Ansible makes a folder there, which so goes with the controller's.
+                ANSIBLE_LOCAL_TEMP=constants.DEFAULT_LOCAL_TMP,
             )
             # Forks all order a set alike, and so must the workers of a template and of its replacement.
             self._environment.setdefault("PYTHONHASHSEED", str(1 + random.SystemRandom().getrandbits(31)))
             if constants.CONFIG_FILE:
                 self._environment["ANSIBLE_CONFIG"] = str(constants.CONFIG_FILE)
-
-    def drop_template(self) -> None:
-        if "--" in self._command:
-            del self._command[self._command.index("--") :]
-
-    def start(self) -> "subprocess.Popen[bytes]":
         try:
-            return subprocess.Popen(
-                self._command, env=self._environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=2
-            )
+            self.start(*first_flags)
+        except BaseException:
+            self.home.remove()
+            raise
+
+    def start(self, *flags: str) -> None:
+        self.home.sidecar_socket = ""
+        if not self.home.is_whole():
+            self.home.renew()
+        command = [BINARY, "sidecar", "--dir", self.home.path, "--controller", str(os.getpid()), *flags, *self.template]
+        try:
+            with self.deputy.start() as line:
+                self.process = subprocess.Popen(
+                    command, env=self._environment, stdin=line, stdout=subprocess.PIPE, stderr=2
+                )
         except OSError as error:
             remedy = (
                 "raise the limit on processes and open files"
@@ -81,28 +69,34 @@ class Launcher:
             )
             raise GuardError("cannot start the sidecar %s (%s); %s" % (BINARY, error.strerror, remedy)) from error
 
-
-def connect(process: "subprocess.Popen[bytes]") -> socket.socket:
-    """Read the handshake and dial the socket that it names."""
-    assert process.stdout
-    with process.stdout:
+    def connect(self) -> socket.socket:
+        """Read the handshake and dial the socket that it names."""
+        assert self.process.stdout
         poller = select.poll()
-        poller.register(process.stdout, select.POLLIN)
-        line = os.read(process.stdout.fileno(), 4096) if poller.poll(_HANDSHAKE_SECONDS * 1000) else None
-    fields = os.fsdecode(line or b"").strip().split("|")
-    if len(fields) >= 5 and [*fields[:3], fields[4]] == _PROTOCOL:
-        connection = socket.socket(socket.AF_UNIX)
-        if not connection.connect_ex(fields[3]):
-            return connection
-        connection.close()
-    if line == b"":
+        poller.register(self.process.stdout, select.POLLIN)
+        line = os.read(self.process.stdout.fileno(), 4096) if poller.poll(_HANDSHAKE_SECONDS * 1000) else None
+        fields = os.fsdecode(line or b"").strip().split("|")
+        if len(fields) >= 5 and [*fields[:3], fields[4]] == _PROTOCOL:
+            self.home.sidecar_socket = os.path.basename(fields[3])
+            with contextlib.suppress(OSError):
+                return rundir.connect(self.home.path, self.home.sidecar_socket, patience=0)
+        status = self.end(1 if line == b"" else 0)
+        problem = "is of another version or program" if line else "did not answer"
+        if line == b"":
+            problem = "ended at start with status %d" % status
+        raise GuardError("the sidecar %s %s; %s" % (BINARY, problem, REINSTALL))
+
+    def end(self, patience: float = 0) -> int:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            raise GuardError("the sidecar %s ended at start with status %d; %s" % (BINARY, process.wait(1), REINSTALL))
-    end(process)
-    problem = "is of another version or program" if line else "did not answer"
-    raise GuardError("the sidecar %s %s; %s" % (BINARY, problem, REINSTALL))
+            self.process.wait(patience)
+        self.process.kill()
+        self.deputy.end()
+        assert self.process.stdout
+        self.process.stdout.close()
+        return self.process.wait()
 
-
-def end(process: "subprocess.Popen[bytes]") -> None:
-    process.kill()
-    process.wait()
+    def abort(self) -> None:
+        """End a sidecar that has no workers, and leave nothing."""
+        self.process.terminate()
+        self.end(1)
+        self.home.remove()

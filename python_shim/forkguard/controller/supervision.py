@@ -2,11 +2,10 @@
 
 import contextlib
 import selectors
-import subprocess
 import time
 from typing import Any, Callable, Dict, Iterable, List
 
-from .. import GuardError, notes
+from .. import GuardError
 from . import sidecar_process
 from .link import Connection
 
@@ -18,6 +17,9 @@ _SILENCE_SECONDS = 5.0
 _LONGEST_TURN = 0.5
 _MOST_FAILED_STARTS = 5
 _GOODBYE_SECONDS = 3
+_HOME_SECONDS = 0.25
+# Moving to a new directory costs the template, which must get time to work however often that is removed.
+_MOVE_SECONDS = 10
 
 
 def event(what: str, **fields: Any) -> Event:
@@ -34,7 +36,7 @@ class Supervision:
         # The events that tell a new sidecar where the run stands.
         self.recap: Callable[[str], Iterable[Event]] = lambda replaces: ()
         self.failed_starts = 0
-        self._launcher = launcher
+        self.launcher = launcher
         self._selector = selector
         self._wake = wake
         self._events: List[Event] = []
@@ -42,18 +44,21 @@ class Supervision:
         self._dozing = False
         self._silence = 0.0
         self._last_turn = time.monotonic()
-        # The sidecar and the template start while the controller imports the rest of the shim.
-        self._process = launcher.start()
+        self._home_due = self._may_move_at = 0.0
 
-    @property
-    def pid(self) -> int:
-        return self._process.pid
+    def attach(self) -> None:
+        try:
+            self._attach("")
+        except GuardError:
+            if self.launcher.home.is_whole():
+                raise
+            self.launcher.start()
+            self._attach("")
 
-    def attach(self, replaces: str = "") -> None:
+    def _attach(self, replaces: str) -> None:
         from .grpc_stream import Call, CallEnded
 
-        connection = sidecar_process.connect(self._process)
-        notes.allow_inspection_by(self._process.pid)
+        connection = self.launcher.connect()
         self._call = Call("/forkguard.Supervisor/Attach")
         self._call.send({"events": list(self.recap(replaces))})
         connection.settimeout(30)
@@ -67,10 +72,12 @@ class Supervision:
                 orders = self._call.feed(data)
         except (CallEnded, OSError) as error:
             connection.close()
-            sidecar_process.end(self._process)
+            self.launcher.end()
             raise GuardError(
                 "the sidecar %s refused this run: %s; %s" % (sidecar_process.BINARY, error, sidecar_process.REINSTALL)
             ) from error
+        assert self.launcher.process.stdout
+        self.launcher.process.stdout.close()
         self._connection = Connection(connection, self._selector, self._receive)
         self._silence = 0.0
         self._obey(orders)
@@ -92,6 +99,9 @@ class Supervision:
         self._last_turn = now
         if self._silence > _SILENCE_SECONDS:
             self.replace("the sidecar stopped answering")
+        if now >= self._home_due:
+            self._home_due = now + _HOME_SECONDS
+            self._mend_home(now)
         if self._events and now >= self._due:
             self._flush()
             return _BATCH_SECONDS
@@ -100,7 +110,7 @@ class Supervision:
 
     def replace(self, reason: str, output: str = "") -> None:
         self._connection.close()
-        sidecar_process.end(self._process)
+        self.launcher.end()
         self._events.clear()
         while True:
             self.failed_starts += 1
@@ -109,17 +119,17 @@ class Supervision:
                     "%s, and so did its replacements; try FORKGUARD_MODE=watch%s" % (reason, output and "\n" + output)
                 )
             with contextlib.suppress(GuardError):
-                self._process = self._launcher.start()
-                self.attach(reason)
+                self.launcher.start()
+                self._attach(reason)
                 return
 
     def say_goodbye(self) -> None:
         if self._connection.closed:
             # Only a sidecar can end the workers and their commands.
-            self._launcher.drop_template()
+            self.launcher.template = []
             try:
-                self._process = self._launcher.start()
-                self.attach("the run is ending")
+                self.launcher.start()
+                self._attach("the run is ending")
             except GuardError:
                 return
         self._events.append(event("goodbye"))
@@ -130,13 +140,19 @@ class Supervision:
             while self._connection.socket.recv(1 << 16):
                 pass
         self._connection.close()
-        try:
-            self._process.wait(_GOODBYE_SECONDS)
-        except subprocess.TimeoutExpired:
-            sidecar_process.end(self._process)
+        self.launcher.end(_GOODBYE_SECONDS)
 
-    def abort(self) -> None:
-        sidecar_process.end(self._process)
+    def _mend_home(self, now: float) -> None:
+        home = self.launcher.home
+        if not home.is_whole():
+            try:
+                home.renew()
+            except GuardError:
+                return  # the workers that there are can go on meanwhile
+        if not home.sidecar_socket and now >= self._may_move_at:
+            self._may_move_at = now + _MOVE_SECONDS
+            self.failed_starts -= 1  # this is no fault of the sidecar
+            self.replace("the run's directory was removed")
 
     def _flush(self) -> None:
         events, self._events = self._events, []

@@ -11,6 +11,7 @@ from .. import wire
 from ..compat import ERA
 from . import shipping
 from .dispatcher import Dispatcher
+from .home import Home
 from .job import Job
 from .link import Connection, Link
 from .pump import Pump
@@ -19,13 +20,14 @@ _CREDENTIALS = struct.Struct("iII")
 
 
 class Switchboard:
-    def __init__(self, pump: Pump, dispatcher: Dispatcher, listener: socket.socket, source: Any) -> None:
+    def __init__(self, pump: Pump, dispatcher: Dispatcher, home: Home, source: Any) -> None:
         self.on_unblock: Callable[[], None] = lambda: None
         self.process_capacity = 0  # workers that the limit on processes leaves room for, if there is one
         self._pump = pump
         self._dispatcher = dispatcher
         self.source = source
-        self._listener = Connection(listener, pump.selector, self._accept)
+        self._listeners = [Connection(home.listener, pump.selector, self._accept)]
+        home.on_listener = self._listen
         self._template: Optional[Link] = None
         self._learnt: Dict[Any, None] = {}  # built-in plugins that workers have needed
         self._shunned: Set[str] = set()
@@ -68,6 +70,11 @@ class Switchboard:
     def distrust_preloads(self) -> None:
         """The template is lost, and an import may be why."""
         self._shunned.update([wire.PARCELS], (preload[0] for preload in self._learnt))
+
+    def _listen(self, listener: socket.socket) -> None:
+        if len(self._listeners) > 1:  # the latest stays, for those that have already connected to it
+            self._listeners.pop(0).close()
+        self._listeners.append(Connection(listener, self._pump.selector, self._accept))
 
     def _accept(self, listener: Connection) -> None:
         try:

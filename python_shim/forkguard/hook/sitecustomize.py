@@ -1,18 +1,18 @@
 """Guards any Ansible controller that starts below `forkguard run`, whatever its configuration.
 
 Every Python below that command runs this file, Python 2 and modules included,
-so it does nothing until one of them makes a TaskQueueManager.
+so it does nothing until one of them imports Ansible's settings.
 """
 
 import os
 import sys
 
 _HERE = os.path.dirname(os.path.abspath(__file__))
-_TARGET = "ansible.executor.task_queue_manager"
+_TARGET = "ansible.constants"
 
 
 class _Finder:
-    """Waits for the import of Ansible's TaskQueueManager."""
+    """Waits for the import of Ansible's settings."""
 
     def find_spec(self, name, path=None, target=None):  # type: (str, object, object) -> object
         if name != _TARGET:
@@ -22,9 +22,10 @@ class _Finder:
 
         sys.meta_path.remove(self)  # type: ignore[arg-type]
         runpy.run_path(os.path.join(os.path.dirname(_HERE), "bootstrap.py"))
-        from forkguard.run_hook import guard_when_loaded
+        from forkguard.run_hook import guard_any_controller
 
-        return guard_when_loaded(importlib.util.find_spec(name), _HERE)
+        guard_any_controller(_HERE)
+        return importlib.util.find_spec(name)
 
 
 def _run_the_users_own():  # type: () -> None

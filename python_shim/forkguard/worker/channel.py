@@ -10,7 +10,7 @@ import socket
 import threading
 from typing import Any, Iterable, Iterator, Optional, Tuple
 
-from .. import wire
+from .. import rundir, wire
 
 _CHUNK = 1 << 18
 # A task's timeout raises from its handler, which must not happen halfway through a frame.
@@ -22,9 +22,7 @@ class ControllerGone(BaseException):
 
 
 def connect(run_dir: str, role: str, pid: int, settings: Iterable[int] = (), holdings: Any = None) -> socket.socket:
-    connection = socket.socket(socket.AF_UNIX)
-    connection.settimeout(None)
-    connection.connect(wire.listener_path(run_dir))
+    connection = rundir.connect(run_dir, rundir.LISTENER)
     connection.sendall(wire.frame(wire.HELLO, wire.dumps((role, pid, list(settings), holdings))))
     return connection
 

@@ -34,7 +34,7 @@ class Inheritance:
         patching.add(graph.VariableManager, graph.FACT_CACHE, fact_cache.MadeWhenRead(), patching.SPAWN)
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         patching.replace(os, "getppid", lambda: controller, patching.SPAWN)
-        ERA.use_kernel_locks(run_dir)
+        ERA.use_kernel_locks()
         speed.install(in_workers=True)
 
     def apply(self, parcels: Iterable[Tuple[Any, int, bytes]]) -> bool:

@@ -13,6 +13,7 @@ from ansible.executor.task_executor import TaskExecutor
 from .. import patching, wire
 from ..compat import ERA, IS_KNOWN
 from ..notes import Notes
+from . import scratch
 
 # Newer Pythons run a child's own atexit handlers.
 _RUNS_ATEXIT = "atexit" in vars(multiprocessing.popen_fork)
@@ -22,6 +23,7 @@ def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None) -> Non
     notes.record_crashes()
     notes.record_commands(on_command)
     notes.record_alarms()
+    patching.all_or_none(lambda: scratch.record(notes))
     if IS_KNOWN:
         patching.all_or_none(lambda: ERA.reveal_exceptions(outbox.note_exception))
 

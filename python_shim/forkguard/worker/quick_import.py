@@ -8,7 +8,7 @@ import sys
 import types
 from typing import Any
 
-from .. import wire
+from .. import rundir
 
 # Only the command line starts an ssh agent, yet every worker imports this.
 _AGENT_LAUNCHER = "ansible._internal._ssh._agent_launch"
@@ -38,7 +38,7 @@ def prepare(run_dir: str) -> None:
     def read(manager: Any, path: str) -> Any:
         ConfigManager._read_config_yaml_file = parse
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            with open(wire.definitions_path(run_dir), "rb") as definitions:
+            with open(rundir.open_file(run_dir, rundir.DEFINITIONS, os.O_RDONLY, patience=0), "rb") as definitions:
                 return pickle.load(definitions)
         return parse(manager, path)
 
