@@ -53,3 +53,42 @@ def test_redis_of_community_general(project, mode, redis):
 @pytest.mark.beside("redis", "redis")
 def test_redis_of_old_ansible(project, mode, redis):
     check_cache(project, mode, "redis", redis)
+
+
+def test_a_third_party_cache_is_read_by_a_fork(project):
+    project.write(
+        "cache_plugins/lite.py",
+        '''
+        DOCUMENTATION = "{name: lite, options: {}}"
+
+        import json, sqlite3
+        from ansible.plugins.cache import BaseCacheModule
+
+        class CacheModule(BaseCacheModule):
+            def __init__(self, *args, **kwargs):
+                self.db = sqlite3.connect("facts.db", isolation_level=None)
+                self.db.execute("create table if not exists facts (host primary key, value)")
+
+            def get(self, key):
+                for (value,) in self.db.execute("select value from facts where host = ?", (str(key),)).fetchall():
+                    return json.loads(value)
+                raise KeyError(key)
+
+            def set(self, key, value):
+                self.db.execute("replace into facts values (?, ?)", (str(key), json.dumps(value)))
+
+            def delete(self, key):
+                self.db.execute("delete from facts where host = ?", (str(key),))
+
+            def keys(self):
+                return [host for (host,) in self.db.execute("select host from facts")]
+
+            def contains(self, key):
+                return key in self.keys()
+
+            flush = copy = None
+        ''',
+    )
+    project.env["ANSIBLE_CACHE_PLUGINS"] = str(project.dir / "cache_plugins")
+    check_cache(project, "auto", "lite", "")
+    assert set(project.forked_for()) == {"assert"}

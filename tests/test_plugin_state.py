@@ -1,114 +1,144 @@
-"""What third-party plugins leave in the controller is carried to spawned workers, or the task is watched."""
+"""A task that may need what third-party code keeps in the controller is forked. The others are still spawned."""
 
 import pytest
 
-CALLBACK = """
-import helper
-from ansible.plugins.callback import CallbackBase
+from harness import plugins
 
-class CallbackModule(CallbackBase):
-    CALLBACK_VERSION = 2.0
-    CALLBACK_TYPE = "aggregate"
+# State in a closure, which nothing could copy. The callback sets it for each host just before its task is queued.
+JOURNAL = """
+def _make():
+    kept = []
+    return kept.append, lambda: kept[-1]
 
-    def v2_runner_on_start(self, host, task):
-        helper.on_start(host.name)
+note, last = _make()
 """
-LOOKUP = """
-import helper
-from ansible.plugins.lookup import LookupBase
 
-class LookupModule(LookupBase):
-    def run(self, terms, variables=None, **kwargs):
-        return [helper.read()]
-"""
-HELPERS = {
-    "global": """
-        HOST = None
-        def on_start(host):
-            global HOST
-            HOST = host
-        def read():
-            return HOST
-    """,
-    "class attribute": """
-        class Journal:
-            hosts = []
-        def on_start(host):
-            Journal.hosts.append(host)
-        def read(hosts=Journal.hosts):
-            return hosts[-1]
-    """,
-    "instance with a held lock, a thread and a context": """
-        import queue, ssl, threading
-        UNSET = object()
-        class Client:
-            def __init__(self):
-                self.lock, self.queue = threading.Lock(), queue.Queue()
-                self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        CLIENT = Client()
-        def on_start(host):
-            CLIENT.host, CLIENT.thread = host, threading.current_thread()
-            CLIENT.lock.acquire(False)
-        def read(default=UNSET):
-            with CLIENT.lock:
-                return CLIENT.host if default is UNSET else "the sentinel was replaced"
-    """,
-    "a constant of Ansible's": """
-        from ansible.plugins.action import ActionBase
-        ActionBase.SITE = "set"
-        HOSTS = {}
-        def on_start(host):
-            HOSTS["last"] = host
-        def read():
-            return HOSTS["last"]
-    """,
+
+@pytest.fixture
+def journal(project):
+    plugins.library(project, "journal", JOURNAL)
+    plugins.callback(project, "import journal", body="journal.note(host.name)")
+    plugins.lookup(project, "noted", "return [journal.last()]", "import journal")
+    plugins.function(project, "noted", "return journal.last()", "import journal")
+    plugins.function(project, "noted", "return value == journal.last()", "import journal", kind="test")
+
+
+def test_a_plugin_that_the_task_names_sees_the_state_of_its_own_moment(project, journal):
+    project.tasks(
+        """
+        - {name: lookup, debug: {msg: "{{ lookup('noted') }}"}}
+        - {name: with, debug: {var: item}, with_noted: []}
+        - {name: variable, debug: {var: outer}}
+        - {name: mapped, debug: {msg: "{{ [1] | map('noted') | list }}"}}
+        - {name: test, assert: {that: inventory_hostname is noted}}
+        - {name: late, raw: "true", failed_when: outer.inner != inventory_hostname}
+        - {name: plain, debug: {msg: "{{ inventory_hostname | upper }} {{ lookup('env', 'HOME') }}"}}
+        - {name: shell, raw: "echo a | cat"}
+        """,
+        vars={"outer": {"inner": "{{ inner }}"}, "inner": "{{ 1 | noted }}"},
+    )
+    project.as_on_stock()
+    assert project.forked_for() == {
+        **dict.fromkeys(["lookup", "with"], "lookup noted"),
+        **dict.fromkeys(["variable", "mapped", "late"], "filter noted"),
+        "test": "test noted",
+    }
+
+
+def test_a_plugin_hidden_in_a_file_or_another_hosts_variables(project, journal):
+    project.hosts("h1", "h2 seen=\"{{ 1 | noted }}\"")
+    project.write("plain.j2", "{{ inventory_hostname }}")
+    project.write("hidden.j2", "{{ 1 | noted }}")
+    project.write("effect.j2", "{{ lookup('pipe', 'echo once >>ledger') }}{{ 1 | noted }}")
+    project.tasks("""
+    - {name: plain, template: {src: plain.j2, dest: out/plain}}
+    - {name: hidden, template: {src: hidden.j2, dest: out/hidden}}
+    - {name: effect, template: {src: effect.j2, dest: out/effect}}
+    - {name: loop, template: {src: "{{ item }}.j2", dest: "out/loop-{{ item }}"}, loop: [plain, hidden]}
+    - {name: hostvars, debug: {var: hostvars.h2.seen}}
+    - {name: after, raw: echo once >>ledger, failed_when: hostvars.h2.seen != 'h1'}
+    - {name: show, raw: cat ledger out/*; rm ledger out/*; ls remote, register: shown}
+    - debug: {var: shown.stdout_lines}
+    """)
+    (project.dir / "out").mkdir()
+
+    run = project.as_on_stock("--limit", "h1")
+
+    assert run.stdout.count("once") == 2 and "ansible-tmp" not in run.stdout
+    assert set(project.forked_for()) == {"hidden", "effect", "loop", "hostvars", "after"}
+
+
+def test_the_other_hosts_fork_at_once_after_one_is_handed_back(project, journal):
+    project.hosts("h[1:6]")
+    top = "import journal; open('imports', 'a').write('.')"
+    plugins.function(project, "counted", "return journal.last() != ''", top)
+    project.write("hidden.j2", "{{ 1 | counted }}")
+    project.tasks("""- debug: {msg: "{{ lookup('template', 'hidden.j2') }}"}""")
+
+    assert project.run("--forks", 1).rc == 0
+
+    # One spawned worker, and six forks.
+    assert (project.dir / "imports").read_text() == "." * 7
+
+
+def test_a_callback_that_only_observes_costs_no_task_its_worker(project):
+    plugins.callback(project, "import time", body="self.started = time.time()")
+    project.write("t.j2", "{{ hostvars.h1.inventory_hostname }}")
+    project.tasks("""
+    - {template: {src: t.j2, dest: "out-{{ inventory_hostname }}"}, loop: [1, 2]}
+    - {ping: , delegate_to: h1}
+    """)
+    assert project.run().rc == 0
+    assert project.forked_for() == {}
+
+
+def test_a_file_of_filters_that_the_controller_has_loaded_is_not_run_again(project):
+    top = "import functools, uuid; open('imports', 'a').write('.'); token = functools.lru_cache()(uuid.uuid4)"
+    plugins.function(project, "token", "self.calls = getattr(self, 'calls', 0) + 1; return str(token())", top)
+    project.tasks(
+        """
+        - {name: builtin, debug: {msg: "{{ inventory_hostname | to_json }}"}}
+        - {name: own, assert: {that: "ansible_play_name == (1 | token)"}}
+        """,
+        name="{{ 1 | token }}",
+    )
+    assert project.run().rc == 0
+    assert (project.dir / "imports").read_text() == "."
+    assert project.forked_for() == {"own": "filter token"}
+
+
+def test_code_that_the_controller_has_not_loaded_is_spawned_and_used_once(project):
+    plugins.lookup(project, "fresh", "SEEN.append(1); return [len(SEEN)]", "SEEN = []")
+    project.tasks("""- debug: {msg: "{{ lookup('fresh') }}"}\n""" * 2)
+    project.as_on_stock("--forks", 1)
+    assert project.forked_for() == {}
+
+
+CHANGES = {
+    "a method": ("from ansible.plugins.filter import core; core.to_bool = lambda _: 'mine'", "site.py has patched"),
+    "a constant": ("from ansible.parsing import splitter; splitter._HEXCHAR = 'x'", "splitter._HEXCHAR"),
+    "a YAML tag": ("import yaml; yaml.SafeLoader.add_constructor('!x', yaml.SafeLoader.construct_yaml_str)", "yaml_"),
+    "a Jinja filter": ("import jinja2.filters; jinja2.filters.FILTERS['shout'] = str.upper", "FILTERS"),
+    "the time zone": ("import os, time; os.environ['TZ'] = 'JST-9'; time.tzset()", "time."),
 }
-UNCARRIED = {
-    "patched": """
-        from ansible.plugins.lookup import LookupBase
-        def on_start(host):
-            LookupBase.host = staticmethod(lambda: host)
-        def read():
-            return LookupBase.host()
-    """,
-    "cannot be copied": """
-        HOSTS = None
-        def on_start(host):
-            global HOSTS
-            HOSTS = (name for name in [host])
-        def read():
-            return next(HOSTS)
-    """,
-}
 
 
-def use(project, helper):
-    project.write("lib/helper.py", helper)
-    project.write("callback_plugins/tell.py", CALLBACK)
-    project.write("lookup_plugins/told.py", LOOKUP)
-    project.env["PYTHONPATH"] = str(project.dir / "lib")
-    project.tasks("""- assert: {that: "lookup('told') == inventory_hostname"}\n""" * 2)
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", CHANGES)
+def test_a_change_to_ansible_or_the_process_forks_every_task_in_silence(project, name):
+    change, reason = CHANGES[name]
+    plugins.callback(project, hook="v2_playbook_on_play_start(self, play)", body=change)
+    project.tasks("""- debug: {msg: "{{ '%H' | strftime(0) }} {{ 'yes' | bool }}"}\n""" * 2)
+
+    project.as_on_stock(guard="callback")
+    assert reason in project.forked_for()["debug"]
+    assert f"6 tasks forked: {project.forked_for()['debug']}" in project.forkguard("report").stdout
+
+    forced = project.run(guard="callback", mode="spawn")
+    assert forced.rc == 1 and "mode is spawn" in forced.stderr and "ok: [" not in forced.stdout
 
 
-@pytest.mark.parametrize("name", HELPERS)
-def test_data_is_carried(project, name):
-    use(project, HELPERS[name])
-    assert project.run(mode="spawn").rc == 0
-
-
-@pytest.mark.parametrize("reason", UNCARRIED)
-def test_what_cannot_be_carried_is_watched_and_said_once(project, reason):
-    use(project, UNCARRIED[reason])
-    run = project.run()
-    assert run.rc == 0
-    assert run.stderr.count(reason) == 1 and "helper.py" in run.stderr
-    assert all(task["watched"] for task in project.recorded_tasks())
-
-    forced = project.run(mode="spawn")
-    assert forced.rc == 1 and reason in forced.stderr.replace("\n", " ") and "ok: [" not in forced.stdout
-
-
-def test_a_variable_that_cannot_be_pickled_is_watched(project):
+def test_a_variable_of_a_plugins_own_class(project):
     project.write(
         "vars_plugins/handle.py",
         """
@@ -123,30 +153,62 @@ def test_a_variable_that_cannot_be_pickled_is_watched(project):
         """,
     )
     project.tasks("- debug: {msg: hello}")
+    project.as_on_stock()
+    assert "Handle" in project.forked_for()["debug"]
+
+
+@pytest.mark.once
+@pytest.mark.parametrize("where", ["state.jobs.JobPacker.pack", "state.jobs.unpack"])
+def test_an_error_of_ours_forks_the_task(project, where):
+    module, _, name = where.rpartition(".jobs.")
+    breaker = f"""
+        import sys
+
+        class Finder:
+            def find_spec(self, name, path=None, target=None):
+                jobs = sys.modules.get("forkguard.{module}.jobs")
+                if hasattr(jobs, "unpack"):
+                    jobs.{name} = None
+
+        sys.meta_path.insert(0, Finder())
+    """
+    plugins.library(project, "sitecustomize", breaker)
+    project.tasks("- debug:")
+    project.as_on_stock()
+    assert project.forked_for() == {"debug": "forkguard could not prepare the task (TypeError)"}
+
+
+def test_a_mode_for_one_host_or_task(project):
+    project.hosts("h1", "h2 forkguard_mode=watch")
+    plugins.action(project, "count", "return {'msg': len(SEEN)}", "SEEN = []")
+    project.tasks("""
+    - {name: plain, debug: }
+    - {name: spawned, count: , vars: {forkguard_mode: spawn}}
+    - {name: wrong, debug: , vars: {forkguard_mode: swiftly}, ignore_errors: true}
+    """)
     run = project.run()
-    assert run.rc == 0 and "Handle" in run.stderr
-    assert all(task["watched"] for task in project.recorded_tasks())
+    assert run.rc == 0 and "forkguard_mode is 'swiftly'" in run.stdout
+    assert [(task["name"], task["host"]) for task in project.recorded_tasks() if task["watched"]] == [("plain", "h2")]
 
 
-def test_a_plugin_whose_import_starts_a_thread_is_kept_out_of_the_template(project):
-    project.write(
-        "action_plugins/busy.py",
-        """
-        import os, threading
-        from ansible.plugins.action import ActionBase
+@pytest.mark.once
+def test_a_folder_named_mitogen_holds_third_party_code(project):
+    plugins.lookup(project, "seen", "SEEN.append(1); return [len(SEEN)]", "SEEN = []", folder="mitogen/lookups")
+    project.env["ANSIBLE_LOOKUP_PLUGINS"] = str(project.dir / "mitogen/lookups")
+    project.tasks("""- debug: {msg: "{{ lookup('seen') }}"}\n""" * 2)
+    project.as_on_stock("--forks", 1)
 
-        threading.Thread(target=threading.Event().wait, daemon=True).start()
 
-        class ActionModule(ActionBase):
-            def run(self, tmp=None, task_vars=None):
-                with open("/proc/self/stat") as stat:
-                    template = stat.read().split()[3]
-                return {"threads": len(os.listdir("/proc/%s/task" % template))}
-        """,
-    )
-    project.tasks("- busy:\n" * 2 + "- busy:\n  register: seen\n  failed_when: seen.threads != 1\n")
-    run = project.run(mode="spawn")
-    assert run.rc == 0 and "forkguard" not in run.stderr
+def test_set_filters_give_the_controllers_order(project):
+    project.hosts("h1")
+    expressions = [f"(a | {name}(b) | list)" for name in ("difference", "intersect", "union", "symmetric_difference")]
+    expressions += ["(a | unique | list)", "('abcdefgh' | difference('c') | list)", "(d | union(b) | list)"]
+    joined = "{{ (%s) | join(',') }}" % " + ".join(expressions)
+    words = [f"word{n}" for n in range(40)]
+    variables = {"a": words[:30], "b": words[15:], "d": dict.fromkeys(words), "joined": joined}
+    project.tasks("- assert: {that: ansible_play_name == joined}", name=joined, vars=variables)
+    assert project.run().rc == 0
+    assert project.forked_for() == {}
 
 
 def test_a_plugins_own_fork_can_read_hostvars(project):
@@ -167,28 +229,4 @@ def test_a_plugins_own_fork_can_read_hostvars(project):
         """,
     )
     project.tasks('- set_fact: {mine: "{{ inventory_hostname }}"}\n- pool:\n')
-    assert project.run(mode="spawn").rc == 0
-
-
-@pytest.mark.parametrize("kind", ["filter", "test"])
-def test_data_in_a_file_of_filters_or_tests_is_carried(project, kind):
-    project.write(
-        f"{kind}_plugins/memory.py",
-        f"""
-        SEEN = []
-
-        def seen(value):
-            SEEN.append(value)
-            return len(SEEN) > 1
-
-        class {kind.title()}Module:
-            def {kind}s(self):
-                return {{"seen": seen}}
-        """,
-    )
-    call = "1 | seen" if kind == "filter" else "1 is seen"
-    # The controller evaluates a play's name.
-    project.tasks(f'- assert: {{that: "{call}"}}', name=f"{{{{ {call} }}}}")
-
-    assert project.run(guard=None).rc == 0
     assert project.run(mode="spawn").rc == 0

@@ -8,7 +8,7 @@ import pytest
 
 def passes(project, *arguments, **options):
     run = project.run(*arguments, mode="spawn", **options)
-    assert run.rc == 0 and run.recap
+    assert run.rc == 0 and run.recap and project.forked_for() == {}
     stock = project.run(*arguments, guard=None, **options)
     assert stock.recap == run.recap
     return run

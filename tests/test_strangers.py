@@ -5,8 +5,8 @@ import re
 import pexpect
 import pytest
 
-from harness import wait_for
-from harness.environments import UNKNOWN
+from harness import plugins, wait_for
+from harness.environments import NEWEST
 
 ONE_FAILURE = {"h1": 0, "h2": 1, "h3": 0}
 
@@ -63,9 +63,10 @@ def test_a_strategy_that_patches_the_workers_keeps_its_patch(project):
     assert "as written" in run.stdout
 
 
-@pytest.mark.ansible(UNKNOWN)
+@pytest.mark.ansible(NEWEST)
 @pytest.mark.parametrize("guard", ["run", "callback", "linear"])
-def test_a_newer_ansible_is_watched_with_one_warning(project, guard):
+def test_a_newer_ansible_is_forked_with_one_warning(project, guard):
+    plugins.library(project, "sitecustomize", "from ansible import release; release.__version__ = '2.99.0'")
     project.playbook("""
     - {hosts: all, gather_facts: false, tasks: [fault: {mode: kill}]}
     - {hosts: all, gather_facts: false, tasks: [ping: ]}
@@ -74,7 +75,7 @@ def test_a_newer_ansible_is_watched_with_one_warning(project, guard):
     run = project.run(guard=guard)
 
     assert failures(run) == ONE_FAILURE
-    assert len(re.findall(rf"^forkguard: .*{UNKNOWN}", run.stderr, re.M)) == 1
+    assert len(re.findall(r"^forkguard: .*2\.99", run.stderr, re.M)) == 1
     assert {task["watched"] for task in project.recorded_tasks()} == {True}
 
 

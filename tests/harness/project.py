@@ -103,6 +103,24 @@ class Project:
     def run(self, *command, timeout=60, **options):
         return self.start(*command, **options).wait(timeout)
 
+    def as_on_stock(self, *command, before=lambda: None, **options):
+        """Run on stock Ansible and guarded. Both must succeed with the same lines, in whatever order hosts finish."""
+        before()
+        stock = self.run(*command, **{**options, "guard": None, "mode": None})
+        before()
+        known = len(self.records())
+        guarded = self.run(*command, **options)
+        assert (stock.rc, guarded.rc) == (0, 0)
+        assert sorted(guarded.output.splitlines()) == sorted(stock.output.splitlines())
+        assert len(self.records()) > known, "the run was not guarded"
+        return guarded
+
+    def forked_for(self):
+        """Why each task of the last run was forked, by its name. Spawned tasks are left out."""
+        tasks = [line["task"] for line in self.records()[-1] if "task" in line]
+        assert tasks, "the run recorded no task"
+        return {task["name"]: task.get("forked_for") for task in tasks if task["watched"]}
+
     def forkguard(self, *arguments, **options):
         return self.run(BINARY, *arguments, guard=None, **options)
 

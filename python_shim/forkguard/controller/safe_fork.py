@@ -17,6 +17,7 @@ _SCALARS = (str, bytes, int, float, bool, type(None))
 _SEARCH_LIFE_SECONDS = 5
 _OBJECTS_NEAR_THREADS = 3000
 _LOADER_SECONDS = 0.1
+_WRITES = os.O_WRONLY | os.O_RDWR
 
 
 class LockSearch:
@@ -89,7 +90,7 @@ def let_go_of_file_locks(inherited: Set[int]) -> None:
     That ends the sharing of the file's offset. Where writes depend on it, wait until the task asks for the lock.
     """
     locked = set(filter(_holds_flock, inherited))
-    reopened = {number for number in locked if _flags(number) & os.O_APPEND or not os.lseek(number, 0, os.SEEK_CUR)}
+    reopened = {number for number in locked if _flags(number) & os.O_APPEND or not _flags(number) & _WRITES}
     for number in reopened:
         _reopen(number)
     if not locked:
