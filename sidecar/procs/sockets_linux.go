@@ -76,8 +76,8 @@ func (s *socketLists) addressesSeenBy(pid int) map[string]string {
 		return nil
 	}
 	// A list is missing where the kernel lacks its protocol.
-	tcp, _ := view.NetTCP()
-	tcp6, _ := view.NetTCP6()
+	tcp, _ := view.NetTCP()   //nolint:staticcheck // netlink, its successor, sees only our own network namespace
+	tcp6, _ := view.NetTCP6() //nolint:staticcheck // as above
 	udp, _ := view.NetUDP()
 	udp6, _ := view.NetUDP6()
 	addresses := map[string]string{}

@@ -58,8 +58,8 @@ func (r Ruling) WithJob(job Job) Ruling {
 		r.Kind, r.WaitsOn, r.Peer, r.Plugin = AsyncJobGone, "an async job that has no process", "", ""
 		r.Cause = r.inProgress("the task polls an async job that has no process left and has recorded no result, so it will never finish")
 		r.Remedy = "Find what killed the job, such as a lack of memory (see dmesg), and start it again."
-	case !r.elsewhere:
-		r.Cause, r.WaitsOn, r.Plugin = r.inProgress("the task waits to poll an async job again"), "an async job", ""
+	case !r.elsewhere && r.Plugin == "":
+		r.Cause, r.WaitsOn = r.inProgress("the task waits to poll an async job again"), "an async job"
 	}
 	return r
 }
