@@ -20,6 +20,7 @@ type Client struct {
 	Host     string // as ssh was told it; empty for a local command
 	Socket   string // of its ControlMaster; empty if its arguments do not tell
 	transfer bool   // it is sftp's or scp's
+	job      string // if set, it stands for this async job on that connection, and ID is the worker's
 	command
 }
 
@@ -62,7 +63,7 @@ func findClient(worker int, childrenOf func(int) []procs.Entry) (Client, bool) {
 		arguments := procs.Arguments(process.PID)
 		host, socket, line := parseArguments(arguments)
 		if host != "" && strings.Contains(process.Name, "ssh") && slices.ContainsFunc(arguments, func(word string) bool { return strings.HasPrefix(word, "ConnectTimeout=") }) {
-			return Client{process.ID, host, literalPath(process.PID, socket), transfer, parseCommand(line)}, true
+			return Client{ID: process.ID, Host: host, Socket: literalPath(process.PID, socket), transfer: transfer, command: parseCommand(line)}, true
 		}
 	}
 	return Client{ID: first.ID, command: parseCommand(strings.Join(procs.Arguments(first.PID), " "))}, true
@@ -73,6 +74,10 @@ func literalPath(pid int, socket string) string {
 	if socket == "" || socket == "none" || strings.ContainsAny(socket, "%~$") {
 		return ""
 	}
+	return absolute(pid, socket)
+}
+
+func absolute(pid int, socket string) string {
 	if filepath.IsAbs(socket) {
 		return socket
 	}

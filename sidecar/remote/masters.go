@@ -4,61 +4,66 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"regexp"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"forkguard/sidecar/procs"
 )
 
-// masters are this machine's ControlMasters, by the socket in their titles.
-type masters map[string]procs.ID
+// A master binds its socket to a name with a random end, which the kernel goes on showing, and then links the real one.
+var boundSocket = regexp.MustCompile(`(?m) 00010000 0001 01 +(\d+) (.+)\.[A-Za-z0-9]{16}$`)
 
-func findMasters(table *procs.Table) masters {
-	found := masters{}
-	for _, entry := range table.All() {
-		if entry.Name != "ssh" {
-			continue
-		}
-		title, titled := strings.CutPrefix(strings.TrimSpace(strings.Join(procs.Arguments(entry.PID), " ")), "ssh: ")
-		if path, isMaster := strings.CutSuffix(title, " [mux]"); titled && isMaster && entry.Start >= found[path].Start {
-			found[path] = entry.ID
-		}
-	}
-	return found
+// masters are this machine's ControlMasters.
+type masters struct {
+	bySocket map[string]procs.ID
+	callers  map[string]string // the master's socket, by the descriptor with which a client has called it
 }
 
-// fillIn finds the socket of each client whose arguments do not tell it, as when it comes from ssh_config.
-func (m masters) fillIn(clients []Client) {
-	var served map[string]string // the socket by which each client's own reaches a master
-	for i, client := range clients {
-		if client.local() || client.Socket != "" {
-			continue
+// findMasters returns a function that does the work when it is first needed, without the table.
+func findMasters(table *procs.Table) func() masters {
+	programs := slices.DeleteFunc(table.All(), func(entry procs.Entry) bool { return entry.Name != "ssh" })
+	return sync.OnceValue(func() masters {
+		found, listeners := masters{map[string]procs.ID{}, map[string]string{}}, map[string]string{}
+		sockets, _ := os.ReadFile("/proc/net/unix") // without it, a socket must be in ssh's arguments
+		for _, match := range boundSocket.FindAllStringSubmatch(string(sockets), -1) {
+			listeners["socket:["+match[1]+"]"] = match[2]
 		}
-		if served == nil {
-			served = m.callers()
-		}
-		for _, target := range descriptors(client.PID) {
-			clients[i].Socket = cmp.Or(clients[i].Socket, served[target])
-		}
-	}
-}
-
-func (m masters) callers() map[string]string {
-	callers := map[string]string{}
-	for socket, id := range m {
-		for _, target := range descriptors(id.PID) {
-			for _, caller := range procs.Peers(target) {
-				callers[caller] = socket
+		for _, ssh := range programs {
+			held := descriptors(ssh.PID)
+			at := slices.IndexFunc(held, func(target string) bool { return listeners[target] != "" })
+			if at < 0 {
+				continue
+			}
+			socket := absolute(ssh.PID, listeners[held[at]])
+			if ssh.Start >= found.bySocket[socket].Start {
+				found.bySocket[socket] = ssh.ID
+			}
+			found.callers[held[at]] = socket // without ControlPersist, a task's ssh is the master
+			for _, target := range held {
+				for _, caller := range procs.Peers(target) {
+					found.callers[caller] = socket
+				}
 			}
 		}
+		return found
+	})
+}
+
+// socketOf is for a client whose arguments do not tell, as when its ControlPath comes from ssh_config.
+func (m masters) socketOf(client Client) (socket string) {
+	for _, target := range descriptors(client.PID) {
+		socket = cmp.Or(socket, m.callers[target])
 	}
-	return callers
+	return socket
 }
 
 // carries reports whether a client's session goes through that master, which then holds the client's output. An ssh
-// that a master has refused connects by itself.
+// that a master has refused connects by itself. Only Linux shows that, and only there is a task failed by a look.
 func carries(master int, client Client) bool {
-	return slices.Contains(descriptors(master), errorPipe(client.PID))
+	return runtime.GOOS != "linux" || slices.Contains(descriptors(master), errorPipe(client.PID))
 }
 
 func errorPipe(pid int) string {

@@ -45,6 +45,8 @@ type answer struct {
 	listing      int              // the process whose descriptors are being read
 	epolls       map[[2]int][]int // by pid and descriptor
 	sessions     map[int]string   // their marks
+	wrappers     []int            // of an async job
+	unfinished   bool             // that job has recorded no result
 	locks        lockTable
 	machine      verdict.Machine
 }
@@ -125,6 +127,16 @@ func (a *answer) readRemark(words []string) bool {
 	switch count := len(words); {
 	case key == "@partial":
 		a.machine.Partial = true
+	case key == "@job":
+		for _, pid := range words {
+			a.wrappers = append(a.wrappers, integer(pid))
+		}
+	case key == "@unfinished":
+		a.unfinished = true
+	case key == "@strangers":
+		for _, file := range words {
+			a.machine.Strangers[integer(strings.TrimSuffix(file, "/environ"))] = true
+		}
 	case key == "@inet" && count == 5:
 		a.readInet(words)
 	case key == "@unix" && count >= 2:

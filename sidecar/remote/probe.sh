@@ -1,9 +1,10 @@
-# Prints what /proc shows of the commands on this connection, or of the processes $roots, and of whatever
+# Prints what /proc shows of the commands on this connection, of the processes $roots or of the async $job, and of whatever
 # may be in their way. $age is the oldest command's, in seconds. It writes nothing, touches no file that a
 # command has open, and prints no argument, variable or memory: those are only compared, here.
 probe() {
   printf '\n@probe %s %s\n' $$ "$(uname -m)"
   if cd /proc && [ -r self/stat ]; then
+    [ -z "$job" ] || find_job
     sample
     nap
     sample
@@ -12,9 +13,22 @@ probe() {
     mounts
     locks
     sessions
+    strangers
+    [ -z "$job" ] || tell_job
     grep -q ' /proc .*hidepid=[^0o]' self/mountinfo && [ "$(id -u)" != 0 ] && echo @partial
   fi
   echo @end
+}
+
+# find_job takes an async job's wrappers for the roots. A job records its result before they end, so that is read last.
+find_job() {
+  pythons=$(grep -lE '^[0-9]+ \((python|platform-python|async_wrapper).*\) [RS] ' /dev/null [0-9]*/stat | awk '{ sub(/stat$/, "cmdline"); print }')
+  roots=0$(grep -lF -e "${job%.*}" /dev/null $(grep -lF async_wrapper /dev/null $pythons) | awk '{ printf " %d", $0 }')
+}
+
+tell_job() {
+  echo "@job $roots"
+  head -c 200 "$HOME/.ansible_async/$job" | grep -qE '^[{]"started": (1|true), "finished": (0|false), ' && echo @unfinished
 }
 
 # choose sets own (the commands' processes), near (others as young), lockers, and server (their sshd).
@@ -67,11 +81,11 @@ sample() {
 }
 
 descriptors() {
-  files=$(ls -lnq /dev/null $(each fd/ $own) | awk '/^[0-9]+\/fd\/:$/ || /^l.* -> /' | head -n 20000)
+  files=$(ls -ln /dev/null $(each fd/ $own) | awk '/^[0-9]+\/fd\/:$/ || /^l...------.* [0-9]+ -> /' | head -n 20000)
   printf '%s\n' "$files"
-  ls -lnq /dev/null $(each fd/ $server $near) | awk '
+  ls -ln /dev/null $(each fd/ $server $near) | awk '
     /^[0-9]+\/fd\/:$/ { print; first = 1 }
-    /^l.* -> / && (first || / -> pipe:/) { first = 0; if (count++ < 20000) print }
+    /^l...------.* [0-9]+ -> / && (first || / -> pipe:/) { first = 0; if (count++ < 20000) print }
     END { if (count > 20000) print "@partial" }'
   grep -E '^(ino|tfd):' /dev/null $(each 'fdinfo/*' $own) | awk 'NR <= 20000 { print $1, $2 }'
   sockets=$(printf '%s\n' "$files" | awk '/ -> socket:/ && n++ < 2000 { gsub(/[^0-9]/, "", $NF); printf "%s ", $NF }')
@@ -145,6 +159,13 @@ sessions() {
   for top in $tops; do
     echo "@session $top" $(tr '\0' ' ' <"$top/cmdline" | grep -oE "$marks" | head -n 1)
   done
+}
+
+# strangers prints the processes that descend from another connection.
+strangers() {
+  [ -n "$SSH_CONNECTION" ] || return 0
+  lively=$(grep -l ') [RS] ' /dev/null $(each stat $near) | awk '{ sub(/stat$/, "environ"); print }')
+  echo @strangers $(grep -LF -e "SSH_CONNECTION=$SSH_CONNECTION" /dev/null $(grep -lF SSH_CONNECTION= /dev/null $lively))
 }
 
 probe </dev/null 2>/dev/null

@@ -47,45 +47,35 @@ type Request struct {
 
 // Look serves the requests within limit, with one probe for all that share a connection and a privilege.
 func Look(ctx context.Context, table *procs.Table, requests []Request, limit time.Duration) {
-	prepare(table, requests)(ctx, limit)
+	serve(ctx, findMasters(table), requests, limit)
 }
 
-// prepare does all of Look that needs the table.
-func prepare(table *procs.Table, requests []Request) func(context.Context, time.Duration) {
-	clients := make([]Client, len(requests))
-	for i, request := range requests {
-		clients[i] = request.Client
-	}
-	var known masters
-	if slices.ContainsFunc(clients, func(c Client) bool { return !c.local() }) {
-		known = findMasters(table)
-		known.fillIn(clients)
-	}
+func serve(ctx context.Context, masters func() masters, requests []Request, limit time.Duration) {
 	groups := map[string]*look{}
-	for i, request := range requests {
-		request.Client = clients[i]
-		key := fmt.Sprintln(request.Socket, request.sudoUser, request.Spare, request.posix)
-		if request.local() {
-			key = "here"
+	for _, request := range requests {
+		key := "here"
+		if !request.local() {
+			if request.Socket == "" {
+				request.Socket = masters().socketOf(request.Client)
+			}
+			key = fmt.Sprintln(request.Socket, request.sudoUser, request.Spare, request.posix, request.job)
 		}
 		if groups[key] == nil {
-			groups[key] = &look{master: known[request.Socket]}
+			groups[key] = &look{masters: masters}
 		}
 		groups[key].requests = append(groups[key].requests, request)
 	}
-	return func(ctx context.Context, limit time.Duration) {
-		var group sync.WaitGroup
-		for _, l := range groups {
-			group.Go(func() { l.run(ctx, limit) })
-		}
-		group.Wait()
+	var group sync.WaitGroup
+	for _, l := range groups {
+		group.Go(func() { l.run(ctx, limit) })
 	}
+	group.Wait()
 }
 
 // look is one probe, for requests that are alike.
 type look struct {
 	requests []Request
-	master   procs.ID // by its title; zero if it has none
+	masters  func() masters
 	socket   os.FileInfo
 	reached  atomic.Int32
 }
@@ -176,7 +166,7 @@ func (l *look) start(ctx context.Context) (io.Reader, []Client, error) {
 	var clients []Client
 	var oldest time.Duration
 	for _, request := range l.requests {
-		if carries(m.pid, request.Client) {
+		if request.job != "" || carries(m.pid, request.Client) {
 			clients, oldest = append(clients, request.Client), max(oldest, time.Since(request.Started()))
 		}
 	}
@@ -188,7 +178,7 @@ func (l *look) start(ctx context.Context) (io.Reader, []Client, error) {
 	case len(clients) == 0:
 		return nil, nil, errElsewhere
 	}
-	output, err := m.start(ctx, commandLine(probeFor(oldest, nil), first.sudoUser))
+	output, err := m.start(ctx, commandLine(probeFor(oldest, nil, first.job), first.sudoUser))
 	return output, clients, err
 }
 
@@ -200,7 +190,7 @@ func (l *look) startHere(ctx context.Context) (io.Reader, []Client, error) {
 		clients, roots = append(clients, request.Client), append(roots, request.PID)
 	}
 	shell := exec.CommandContext(ctx, "/bin/sh")
-	shell.Stdin, shell.WaitDelay = strings.NewReader(probeFor(0, roots)), time.Second
+	shell.Stdin, shell.WaitDelay = strings.NewReader(probeFor(0, roots, "")), time.Second
 	output, err := shell.Output()
 	return bytes.NewReader(output), clients, err
 }
@@ -208,18 +198,21 @@ func (l *look) startHere(ctx context.Context) (io.Reader, []Client, error) {
 // silence explains a look that has got no further in that time.
 func (l *look) silence(waited time.Duration) func(Client) Sight {
 	reached := l.reached.Load()
-	master, err := l.master.Status()
+	var master procs.Status
+	if reached != atShell {
+		master, _ = l.masters().bySocket[l.requests[0].Socket].Status() // it may be unknown
+	}
 	return func(client Client) Sight {
 		switch {
 		case reached == atShell:
 			return Sight{Err: errUnfinished}
 		case reached == atMaster:
-			where := peerAddress(l.master.PID)
+			where := peerAddress(master.PID)
 			if where == "" {
 				where = procs.Printable(client.Host)
 			}
 			return Sight{CommandRuling: verdict.SilentPeer(where, waited), socket: l.socket}
-		case err == nil && master.State == procs.Running:
+		case master.State == procs.Running:
 			return Sight{Err: errors.New("its ControlMaster was too busy to answer")}
 		}
 		return Sight{CommandRuling: verdict.FrozenMaster(master, client.Socket, peerAddress(master.PID), waited), socket: l.socket}

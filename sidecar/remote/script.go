@@ -19,10 +19,10 @@ var (
 // probeMark is a file that the top shell of each of our sessions holds open, so that no look takes another for a task.
 const probeMark = "/proc/version"
 
-// probeFor returns the probe for commands no older than age: those of its connection, or else the processes roots.
-func probeFor(age time.Duration, roots []int) string {
-	return fmt.Sprintf("age=%d roots='%s' mount_waits='%s' marks='%s'\n%s%s", int((age + 2*slack(age)).Seconds()),
-		strings.Trim(fmt.Sprint(roots), "[]"), mountWaits, marks, familyScript, probeScript)
+// probeFor returns the probe for commands no older than age: the processes roots, an async job, or else those of its connection.
+func probeFor(age time.Duration, roots []int, job string) string {
+	return fmt.Sprintf("age=%d roots='%s' job='%s' mount_waits='%s' marks='%s'\n%s%s", int((age + 2*slack(age)).Seconds()),
+		strings.Trim(fmt.Sprint(roots), "[]"), job, mountWaits, marks, familyScript, probeScript)
 }
 
 // commandLine wraps a script for a login shell of any family, which then sees no newline, quote or "!". It does not

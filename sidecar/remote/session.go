@@ -27,7 +27,7 @@ type scene struct {
 
 func newScene(a *answer, clients []Client) (*scene, error) {
 	probe, seen := a.samples[1].processes[a.probe]
-	if !seen || a.server == 0 && !clients[0].local() {
+	if !seen || a.server == 0 && !clients[0].local() && clients[0].job == "" {
 		return nil, errNoServer
 	}
 	if _, seen := a.samples[1].processes[a.server]; !seen && a.server != 0 {
@@ -92,6 +92,9 @@ func (s *scene) commandOf(client Client) (top *procs.Process, sure bool) {
 	if client.local() {
 		return s.now.Processes[client.PID], true
 	}
+	if client.job != "" {
+		return s.jobCommand(), true
+	}
 	var fitting []*procs.Process
 	since := s.since(client)
 	for _, pid := range s.now.PIDs() {
@@ -121,6 +124,9 @@ func (s *scene) isProbe(top *procs.Process) bool {
 
 func (s *scene) explain(client Client) Sight {
 	top, sure := s.commandOf(client)
+	if client.job != "" {
+		return s.explainJob(top)
+	}
 	if top == nil && client.local() {
 		return Sight{Err: errEnded}
 	}
@@ -129,12 +135,16 @@ func (s *scene) explain(client Client) Sight {
 	}
 	// These two shells replace themselves with Ansible's once their start-up files are done.
 	inLogin := !client.local() && client.shell != "" && top.Name != client.shell && slices.Contains([]string{"bash", "zsh"}, top.Name)
-	sight := Sight{CommandRuling: s.judge.Command(top.PID, s.machine, inLogin)}
+	sight := s.sightOf(top, inLogin)
 	if !sure {
 		sight.Cause += " (it shares its connection, so this may be another host's command)"
-		sight.Leak = nil
-		return sight
+		sight.Leak, sight.processes = nil, nil
 	}
+	return sight
+}
+
+func (s *scene) sightOf(top *procs.Process, inLogin bool) Sight {
+	sight := Sight{CommandRuling: s.judge.Command(top.PID, s.machine, inLogin)}
 	for _, process := range s.now.Tree(top.PID) {
 		sight.processes = append(sight.processes, fmt.Sprintf("%d:%d", process.PID, process.Start))
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/waitgraph"
 )
 
 // mountWaits matches the kernel functions in which a thread waits for a file server. It is for grep too.
@@ -114,6 +115,9 @@ func (a *answer) refine(guess procs.Wait, pid int, call string, first, second in
 		pipes := only(files, func(f procs.File) bool {
 			return f.FD > 2 && !strings.HasPrefix(f.Target, "/") && (f.Read || !f.IsPipe())
 		})
+		if input := exactly(false, 0); second == 1 && len(pipes) == 0 && waitgraph.ReadsTerminal(input) {
+			return input // as busybox's read does
+		}
 		if len(pipes) == second && !slices.ContainsFunc(pipes, func(f procs.File) bool { return !f.IsPipe() }) {
 			return procs.Wait{Call: procs.Transfer, Files: pipes}
 		}

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 )
@@ -48,6 +49,8 @@ type State struct {
 // Watcher decides when each task's command is looked at, and remembers what was seen.
 // Its methods may be called from several goroutines.
 type Watcher struct {
+	Dir string // holds the workers' notes
+
 	mu      sync.Mutex
 	table   procs.Table
 	watches map[uint32]*watch
@@ -60,7 +63,9 @@ type watch struct {
 	noticed               bool          // it has been looked at since its notice was due
 	done                  chan struct{} // set while a look is under way
 	leak                  *idleLeak
-	unfinished            int // looks that may have left a shell behind
+	misses                int    // tries at catching that
+	poller                Client // the ssh by which it last polled an async job
+	unfinished            int    // looks that may have left a shell behind
 }
 
 // idleLeak is a leak as it was when it was last seen to move.
@@ -189,6 +194,9 @@ func (w *Watcher) start(due []*watch, limit time.Duration) {
 		forGrace := t.due() && !t.noticeDue()
 		t.looked, t.noticed, t.next = t.Age, t.noticeDue(), t.Age+min(max(t.Age, shortestPause), longestPause)
 		client, found := findClient(t.Worker, w.table.Children)
+		if job := notes.Read(w.Dir, t.Worker).Job; jobID.MatchString(job) && !t.Spare {
+			client, found = t.followJob(job, client, found, findMasters(&w.table))
+		}
 		if err != nil || !found || client.local() && (t.Spare || forGrace) {
 			continue
 		}
@@ -207,7 +215,7 @@ func (w *Watcher) start(due []*watch, limit time.Duration) {
 		requests = append(requests, Request{client, t.Spare, func(sight Sight, final bool) { w.take(t, sight, final) }})
 	}
 	if len(requests) > 0 {
-		go prepare(&w.table, requests)(context.Background(), limit)
+		go serve(context.Background(), findMasters(&w.table), requests, limit)
 	}
 }
 

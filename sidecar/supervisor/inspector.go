@@ -22,9 +22,9 @@ type runInspector interface {
 
 func newInspector(dir string) inspector {
 	if lifetime.Blind() {
-		return inspector{blindInspector{}, new(remote.Watcher)}
+		return inspector{blindInspector{}, &remote.Watcher{Dir: dir}}
 	}
-	return inspector{inspect.New(dir), new(remote.Watcher)}
+	return inspector{inspect.New(dir), &remote.Watcher{Dir: dir}}
 }
 
 // blindInspector finds nothing, where a real one would judge the wrong processes.

@@ -82,7 +82,7 @@ func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report, see
 			standing[i].State += t.GetName()
 			standing[i].Age = now - t.since
 			if state, looked := seen[report.Task]; looked {
-				standing[i].Subject += string(state.Gist)
+				standing[i].Subject += fmt.Sprint(state.Gist, state.Err == nil && state.OnTarget())
 				standing[i].Pending, standing[i].Since = state.Pending, t.since+seconds(s.limits(t).GetNoticeAfter())
 			}
 		}

@@ -19,12 +19,13 @@ type task struct {
 	stalled                         bool   // as the pool judges; once is enough
 	outcome                         string // set once it is answered
 
-	condemned  bool
-	sentence   *sentence // why; nil while that is being worked out
-	abandoned  *plugin.TaskAbandoned
-	concluding bool
-	endRemote  func() error             // ends its command on the target, if the operator asked for that
-	waiters    []chan<- *plugin.Verdict // of Fail calls; they get nil if the task finishes by itself
+	condemned     bool
+	sentence      *sentence // why; nil while that is being worked out
+	abandoned     *plugin.TaskAbandoned
+	concluding    bool
+	endedRemotely bool
+	endRemote     func() error             // ends its command on the target, if the operator asked for that
+	waiters       []chan<- *plugin.Verdict // of Fail calls; they get nil if the task finishes by itself
 }
 
 func (t *task) answered() bool { return t.outcome != "" }

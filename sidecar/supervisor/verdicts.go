@@ -83,7 +83,10 @@ func (s *Supervisor) conclude(t *task) {
 	s.endWork(t, func(outcome lifetime.Outcome) {
 		v := why.Verdict
 		v.Task = t.GetTask()
-		failure.AddCommands(v, outcome, t.GetOutOfReach())
+		failure.AddCommands(v, outcome, t.GetOutOfReach() && !t.endedRemotely)
+		if t.endedRemotely {
+			v.Evidence = append(v.Evidence, "The command was also ended on the target, on request.")
+		}
 		for _, connection := range outcome.Connections {
 			v.MayStillBeRunning = true
 			v.Evidence = append(v.Evidence, fmt.Sprintf("A persistent connection (pid %d) was still waiting for its device, "+
@@ -114,9 +117,13 @@ func (s *Supervisor) endWork(t *task, done func(lifetime.Outcome)) {
 		return
 	}
 	job := lifetime.Job{PID: w.pid, Worker: w.process, Alone: t.answered()}
+	endRemote := t.endRemote
 	s.endings.Go(func() {
+		// First, while a master that lives only as long as the task's ssh is still there.
+		ended := endRemote != nil && endRemote() == nil
 		outcome := lifetime.End(s.dir, s.controller.Opened, job)
 		s.update(func() {
+			t.endedRemotely = ended
 			done(outcome)
 			s.dismiss(w)
 		})

@@ -273,3 +273,9 @@ func FrozenMaster(master procs.Status, socket, address string, waited time.Durat
 		Remedy: "End that master, and the next ssh makes a new connection.",
 	}}}
 }
+
+// LostJob is the ruling on an async job of which only its first record is left on the target.
+func LostJob() CommandRuling {
+	ruling := Ruling{Finding: Finding{Kind: Waiting, Certainty: Suspected}}
+	return CommandRuling{Ruling: ruling.WithJob(Job{Gone: true})}
+}

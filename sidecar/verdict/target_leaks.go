@@ -14,7 +14,17 @@ func AtWork(cpu, within time.Duration) bool { return cpu > 30*time.Millisecond+w
 
 // leak is for a command that itself waits for the output of an orphan.
 func (q inquiry) leak() (CommandRuling, bool) {
-	found, isLeak := q.orphanLeak(q.top)
+	// sudo polls many things, but only waits for the command below it.
+	top := q.top
+	for _, v := range slices.Backward(q.tree) {
+		if len(v.Children) != 1 {
+			break
+		}
+		if below := q.Now.Vertices[v.Children[0]]; v.Name == "sudo" && below != nil {
+			top = below
+		}
+	}
+	found, isLeak := q.orphanLeak(top)
 	if !isLeak {
 		return CommandRuling{}, false
 	}
@@ -33,6 +43,7 @@ func (q inquiry) leak() (CommandRuling, bool) {
 // Exited rules on a session that is open although it has no command. That started no earlier than since.
 func (j *Judge) Exited(server int, since uint64, machine Machine) CommandRuling {
 	leak := &Leak{CPU: map[procs.ID]time.Duration{}, Holders: j.outputHolders(server, since)}
+	leak.Holders = slices.DeleteFunc(leak.Holders, func(v *waitgraph.Vertex) bool { return machine.Strangers[v.PID] })
 	leak.Certain = len(leak.Holders) > 0 && !machine.Partial
 	leak.measure(j.Now.Snapshot)
 	ruling := CommandRuling{Gist: Exited, Ruling: Ruling{Leak: leak, Finding: Finding{

@@ -104,7 +104,7 @@ func (q inquiry) polledLock() (CommandRuling, bool) {
 func (q inquiry) mayPoll(v *waitgraph.Vertex) (CommandRuling, bool) {
 	const hour, second = 3600 * 100, 100 // in the unit of a process's start
 	parent := q.Now.Vertices[v.Parent]
-	if !q.napping(v) || v.Name == "sleep" && (parent == nil || v.Start < parent.Start+second) {
+	if !q.napping(v) || v.Name == "sleep" && (parent == nil || v.Start < parent.Start+5*second) {
 		return CommandRuling{}, false
 	}
 	for _, lock := range q.othersLocks() {

@@ -14,12 +14,16 @@ type Machine struct {
 	Peers     map[string]Peer         // by a socket's File.Target
 	Terminals map[string]TerminalMode // by path
 	Mounts    map[int][]Mount         // by the id of a stalled thread
+	Strangers map[int]bool            // the processes that descend from another ssh connection
 	OnServer  map[int]bool            // the threads that wait for a file server
 }
 
 // NewMachine returns one that is ready to be filled in.
 func NewMachine() Machine {
-	return Machine{Peers: map[string]Peer{}, Terminals: map[string]TerminalMode{}, Mounts: map[int][]Mount{}, OnServer: map[int]bool{}}
+	return Machine{
+		Peers: map[string]Peer{}, Terminals: map[string]TerminalMode{}, Mounts: map[int][]Mount{},
+		Strangers: map[int]bool{}, OnServer: map[int]bool{},
+	}
 }
 
 // Usage is a process's counters, in bytes, and its place on its terminal.

@@ -6,7 +6,7 @@ import os
 import time
 from pathlib import Path
 
-from bench import commands, hangs, memory, playbooks, supervision
+from bench import commands, hangs, memory, playbooks, supervision, targets
 from bench.pairs import Comparison
 from harness.environments import NEWEST, PYTHONS
 
@@ -35,6 +35,9 @@ WORKLOADS = {
     "hang": hangs.hang_latency,
     "diagnose": hangs.diagnose_unguarded,
     "idle": supervision.idle_workers,
+    "target-cause": targets.cause_latency,
+    "target-hosts": targets.slow_hosts,
+    "target-crowd": targets.crowded_target,
     "commands": commands.commands,
 }
 

@@ -1,0 +1,2 @@
+dead_mount /mnt/archive
+dead_mount /mnt/other

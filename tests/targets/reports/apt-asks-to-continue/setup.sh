@@ -1,0 +1,2 @@
+echo '#!/bin/sh' | package old
+dpkg --install /mnt/old.deb

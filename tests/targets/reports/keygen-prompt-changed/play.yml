@@ -1,0 +1,4 @@
+- hosts: all
+  gather_facts: false
+  tasks:
+    - make_key:

@@ -1,0 +1,1 @@
+echo 'deploy ALL=(ALL) ALL' >/etc/sudoers
