@@ -71,7 +71,7 @@ def test_a_broken_installation_stops_the_run(project, fault):
     if fault == "no template":
         project.write(copy / "forkguard/template.py", "raise ImportError('half an installation')")
     project.tasks("- debug:")
-    run = project.run(guard="callback", env={"ANSIBLE_COLLECTIONS_PATH": copy})
+    run = project.run(guard="callback", env={"ANSIBLE_COLLECTIONS_PATH": copy, "PYTHONPATH": copy})
     assert stops(run, "forkguard:", "half an installation" if fault == "no template" else "reinstall")
 
 

@@ -62,7 +62,7 @@ def test_a_script_that_ignores_the_environment_is_guarded(project, ansible, flag
     script = project.write("bin/ansible-playbook", f"#!{ansible.python} {flag}\n{body}", executable=True)
     project.write("yaml.py", "raise SystemExit('the working directory, or PYTHONPATH, is on sys.path')")
     project.tasks("- fault: {mode: kill, delay: 0}")
-    run = project.run(script, "play.yml", env={"PYTHONPATH": project.dir})
+    run = project.run(script, "play.yml", mode="spawn", env={"PYTHONPATH": project.dir})
     assert run.rc == 2 and "worker-died" in run.stdout
     assert not any(task["watched"] for task in project.recorded_tasks())
 

@@ -15,7 +15,6 @@ from typing import Iterator
 # Not TMPDIR, which may be full, or too long for a socket's name.
 PARENTS = ("/dev/shm", "/tmp")
 LISTENER = "workers"
-DEFINITIONS = "definitions"  # of Ansible's options, already parsed
 _PATIENCE_SECONDS = 3.0
 
 
@@ -27,8 +26,8 @@ def is_ours(folder: str) -> bool:
     return stat.S_ISDIR(info.st_mode) and info.st_uid == os.geteuid()
 
 
-def open_file(run_dir: str, name: str, flags: int, patience: float = _PATIENCE_SECONDS) -> int:
-    for folder in _candidates(run_dir, patience):
+def open_file(run_dir: str, name: str, flags: int) -> int:
+    for folder in _candidates(run_dir, _PATIENCE_SECONDS):
         with contextlib.suppress(FileNotFoundError):
             held = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
             try:

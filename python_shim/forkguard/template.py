@@ -33,7 +33,7 @@ def main() -> None:
     runpy.run_path(os.path.join(os.path.dirname(script), "bootstrap.py"))
     from forkguard.worker import quick_import
 
-    quick_import.prepare(run_dir)
+    quick_import.prepare()
     from forkguard.worker.template import Template
 
     try:

@@ -1,21 +1,19 @@
 """The controller's care of the run's directory: making it, noticing its loss, and making its successor."""
 
-import contextlib
 import os
 import shutil
 import socket
 import tempfile
-from typing import Callable, Dict
+from typing import Callable
 
 from .. import GuardError, rundir
 
 
 class Home:
-    def __init__(self, files: Dict[str, bytes]) -> None:
+    def __init__(self) -> None:
         self.on_listener: Callable[[socket.socket], None] = lambda listener: None
         self.first = self.path = ""
         self.sidecar_socket = ""  # its name, once a sidecar listens here
-        self._files = files
         self.renew()
 
     def is_whole(self) -> bool:
@@ -39,10 +37,6 @@ class Home:
     def _move_to(self, path: str) -> None:
         self.remove()
         self.first, self.path, self.sidecar_socket = self.first or path, path, ""
-        for name, content in self._files.items():
-            # They only save time, and the disk may be full.
-            with contextlib.suppress(OSError), open(os.path.join(path, name), "xb") as file:
-                file.write(content)
         self.listener = socket.socket(socket.AF_UNIX)
         self.listener.bind(os.path.join(path, rundir.LISTENER))
         self.listener.listen(socket.SOMAXCONN)

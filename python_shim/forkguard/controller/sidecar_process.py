@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import pickle
 import random
 import select
 import socket
@@ -13,7 +12,7 @@ from typing import List
 
 from ansible import constants
 
-from .. import GuardError, rundir
+from .. import GuardError, rundir, wire
 from .deputy import Deputy
 from .home import Home
 
@@ -28,11 +27,14 @@ class Launcher:
     """Holds the run's current sidecar. Each one starts from the state that the controller was in at first."""
 
     def __init__(self, with_template: bool, *first_flags: str) -> None:
-        self.home = Home({rundir.DEFINITIONS: pickle.dumps(constants.config._base_defs)} if with_template else {})
+        self.home = Home()
         self.deputy = Deputy(BINARY)
         self.template: List[str] = []
         self._environment = dict(os.environ, FORKGUARD_PLUGIN="supervise")
         if with_template:
+            # Not in /dev/shm, where Ansible has yet to find room for its semaphores.
+            with contextlib.suppress(OSError), open(wire.definitions_path(constants.DEFAULT_LOCAL_TMP), "wb") as file:
+                file.write(wire.dumps(constants.config._base_defs))
             interpreter = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
             script = os.path.join(_PACKAGE, "template.py")
             self.template = ["--", *interpreter, script, self.home.first, str(os.getpid())]

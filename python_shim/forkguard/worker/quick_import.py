@@ -8,7 +8,7 @@ import sys
 import types
 from typing import Any
 
-from .. import rundir
+from .. import wire
 
 # Only the command line starts an ssh agent, yet every worker imports this.
 _AGENT_LAUNCHER = "ansible._internal._ssh._agent_launch"
@@ -23,7 +23,7 @@ class _ImportedWhenUsed(types.ModuleType):
         return getattr(importlib.import_module(self.__name__), name)
 
 
-def prepare(run_dir: str) -> None:
+def prepare() -> None:
     import ansible
 
     if os.path.isdir(os.path.join(ansible.__path__[0], "_internal")):
@@ -38,7 +38,7 @@ def prepare(run_dir: str) -> None:
     def read(manager: Any, path: str) -> Any:
         ConfigManager._read_config_yaml_file = parse
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
-            with open(rundir.open_file(run_dir, rundir.DEFINITIONS, os.O_RDONLY, patience=0), "rb") as definitions:
+            with open(wire.definitions_path(os.environ["ANSIBLE_LOCAL_TEMP"]), "rb") as definitions:
                 return pickle.load(definitions)
         return parse(manager, path)
 
