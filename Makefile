@@ -11,7 +11,7 @@ PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
 export PATH := $(PATH):$(TOOLS)
 
-.PHONY: build demo test test-go test-python test-slow matrix conformance bench chaos lint proto dist
+.PHONY: build demo test test-go test-python test-slow sweep matrix conformance bench chaos lint proto dist
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o python_shim/forkguard/bin/forkguard ./cmd/forkguard
@@ -32,6 +32,9 @@ test-python: $(TOOLS)/.installed
 
 test-slow:
 	$(MAKE) test-python ARGS="-m slow $(ARGS)"
+
+sweep:
+	$(MAKE) test-python JOBS=2 ARGS="-m slow -rP tests/sweep tests/differential $(ARGS)"
 
 matrix:
 	$(MAKE) test-python ANSIBLE=all ARGS="-m '' $(ARGS)"

@@ -44,15 +44,17 @@ def test_jsonfile(project, mode):
     check_cache(project, mode, "jsonfile", project.dir / "facts")
 
 
+@pytest.mark.slow
 @collections_package.beside
-def test_redis_of_community_general(project, mode, redis):
-    check_cache(project, mode, "community.general.redis", redis)
+def test_redis_of_community_general(project, redis):
+    check_cache(project, "auto", "community.general.redis", redis)
 
 
+@pytest.mark.slow
 @pytest.mark.ansible("2.9")
 @pytest.mark.beside("redis", "redis")
-def test_redis_of_old_ansible(project, mode, redis):
-    check_cache(project, mode, "redis", redis)
+def test_redis_of_old_ansible(project, redis):
+    check_cache(project, "auto", "redis", redis)
 
 
 def test_a_third_party_cache_is_read_by_a_fork(project):

@@ -68,6 +68,13 @@ def test_a_plugin_hidden_in_a_file_or_another_hosts_variables(project, journal):
     assert set(project.forked_for()) == {"hidden", "effect", "loop", "hostvars", "after"}
 
 
+def test_a_job_that_is_handed_back_sees_the_state_of_its_own_moment(project, journal):
+    project.write("hidden.j2", "{{ 1 | noted }}")
+    project.tasks("""- assert: {that: "lookup('template', 'hidden.j2') == inventory_hostname"}""")
+    assert project.run().rc == 0
+    assert project.forked_for() == {"assert": "filter noted"}
+
+
 def test_the_other_hosts_fork_at_once_after_one_is_handed_back(project, journal):
     project.hosts("h[1:6]")
     top = "import journal; open('imports', 'a').write('.')"
@@ -139,19 +146,7 @@ def test_a_change_to_ansible_or_the_process_forks_every_task_in_silence(project,
 
 
 def test_a_variable_of_a_plugins_own_class(project):
-    project.write(
-        "vars_plugins/handle.py",
-        """
-        from ansible.plugins.vars import BaseVarsPlugin
-
-        class Handle(dict):
-            pass
-
-        class VarsModule(BaseVarsPlugin):
-            def get_vars(self, loader, path, entities):
-                return {"handles": [Handle(open=True)]}
-        """,
-    )
+    plugins.variables(project, "handle", "return {'handles': [Handle(open=True)]}", "class Handle(dict): pass")
     project.tasks("- debug: {msg: hello}")
     project.as_on_stock()
     assert "Handle" in project.forked_for()["debug"]

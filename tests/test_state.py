@@ -304,3 +304,14 @@ def test_hostvars_show_the_files_that_the_controller_has_listed(project):
 def test_a_module_that_the_controller_found_while_loading_the_playbook(project):
     project.tasks("- ping:")
     passes(project)
+
+
+@pytest.mark.ansible(until="2.18")
+def test_a_change_in_place_shows_through_hostvars_in_the_same_task(project):
+    project.hosts("h1 own=[1]", "h2 own=[1]")
+    project.write("group_vars/all.yml", "shared: []")
+    change = "".join(f"{{{{ vars.{name}.append(2) }}}}" for name in ("own", "shared", "fact"))
+    read = "{{ hostvars.h1.own }} {{ hostvars.h2.own }} {{ hostvars.h2.shared }} {{ hostvars.h1.fact }}"
+    project.tasks("- set_fact: {fact: [0]}\n" + f'- debug: {{msg: "{change} {read}"}}\n' * 2)
+    assert "[1, 2] [1] [2] [0, 2]" in project.as_on_stock("--forks", 1).stdout
+    assert project.forked_for() == {}

@@ -17,6 +17,7 @@ UNSENDABLE = 7  # Escaped: the result cannot be pickled
 SPOILED = 8  # the module whose import left the template with a thread or printed something, or PARCELS
 HANDED_BACK = 9  # (why the job needs a fork, the entry of the outline that differs or None): the worker exits
 REFUSED = 10  # a job with a bad option was not skipped: the worker exits
+COMMITTED = 11  # an open job will not be handed back
 
 # From the controller.
 JOB = 20
@@ -38,7 +39,7 @@ class Terms(NamedTuple):
 
     may_fork: bool = False
     controller_has_plugins: bool = False  # so third-party code must run in a fork
-    is_open: bool = False  # and may yet be needed, so the task must have no effect before that is known
+    is_open: bool = False  # and may yet be needed: the controller stands still until it knows
     refusal: str = ""
 
 

@@ -82,6 +82,30 @@ func TestWatchedWorkers(t *testing.T) {
 	})
 }
 
+// On a busy machine the whole life of a forked worker, reaping included, reaches the sidecar in one batch.
+func TestAReapedWorkersStatusIsKept(t *testing.T) {
+	t.Parallel()
+	r := begin(t, "", 5)
+	reaped := r.spawn("true")
+	r.must(reaped.Wait())
+	r.send(queued(1, watched), started(1, reaped.Process.Pid), abandoned(1, "EXITED", `, "wait_status": 9`))
+	r.verdictSays("SIGKILL")
+}
+
+func TestAHandedBackTaskOutlivesItsFirstWorker(t *testing.T) {
+	t.Parallel()
+	r := begin(t, "sound", 5)
+	spawned := r.work("")
+	fork := r.spawn("sleep", "60").Process.Pid
+	r.send(`"handed_back": {"task": 1, "forked_for": "filter mine"}`, started(1, fork))
+	r.await("the fork", func() bool { return int(r.status().GetTasks()[0].GetPid()) == fork })
+	r.must(syscall.Kill(spawned, syscall.SIGKILL))
+	r.quietFor(300 * time.Millisecond)
+	if !r.status().GetTasks()[0].GetWatched() {
+		t.Error("the task does not count as forked")
+	}
+}
+
 func TestAnOrphanedWorkerIsKnownAfterAStepOfTheClock(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "", 5)

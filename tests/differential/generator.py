@@ -4,6 +4,8 @@ import random
 
 import yaml
 
+from harness import plugins
+
 HOSTS = ["h1", "h2", "h3", "h4"]
 NAMES = ["alpha", "beta", "gamma"]
 EXPRESSIONS = [
@@ -30,11 +32,35 @@ EXPRESSIONS = [
     "'naïve ☃' | upper",
     *[f"{name} | default('unset')" for name in NAMES],
 ]
+# What these give depends on the controller's state at the start of the task, and on nothing that another task did.
+PLUGIN_EXPRESSIONS = [
+    "tier | tallied",
+    "lookup('tally')",
+    "[1, 2] | map('tallied') | list",
+    "lookup('template', 'tally.j2')",
+    "by_plugin",
+    "hostvars.h2.by_plugin",
+    "memo",
+]
+LEDGER = """
+import functools
+
+def _counter():
+    counts = []
+    return lambda: counts.append(1) or len(counts)
+
+count = _counter()
+
+@functools.lru_cache(maxsize=None)
+def first_count():
+    return count()
+"""
 CONDITIONS = ["tier > 1", "inventory_hostname == 'h2'", "'odd' in group_names", "alpha is defined", "last is defined"]
 
 
 class Generator:
-    def __init__(self, seed, project):
+    def __init__(self, seed, project, with_plugins):
+        self.with_plugins = with_plugins
         self.random = random.Random(seed)
         self.project = project
         self.count = 0
@@ -47,7 +73,8 @@ class Generator:
         return self.random.random() < odds
 
     def expression(self):
-        return f"{{{{ {self.random.choice(EXPRESSIONS)} }}}}"
+        expressions = PLUGIN_EXPRESSIONS if self.with_plugins and self.chance(0.4) else EXPRESSIONS
+        return f"{{{{ {self.random.choice(expressions)} }}}}"
 
     def save(self, path, data):
         self.project.write(path, yaml.safe_dump(data, sort_keys=False, allow_unicode=True))
@@ -60,6 +87,7 @@ class Generator:
             {"debug": {"msg": [self.expression(), self.expression()]}},
             {"debug": {"msg": f"{{{{ {other}.{pick(NAMES)} | default({other}.tier) }}}}"}},
             {"debug": {"var": pick(NAMES)}},
+            {"tally": {}} if self.with_plugins else {"debug": {}},
             {"set_fact": {pick(NAMES): self.expression()}},
             {"set_fact": {pick(NAMES): self.expression(), "cacheable": True}},
             {"set_stats": {"data": {"count": "{{ tier }}"}, "per_host": True}},
@@ -133,16 +161,31 @@ class Generator:
             "gather_facts": False,
             "serial": self.random.choice([0, 0, 3]),
             "vars": {"shared": {"list": [1, 2]}},
-            "tasks": self.tasks(7, 0),
+            "tasks": [{"debug": {"var": "by_plugin"}}, *self.tasks(7, 0)],
             "handlers": [{"name": "react", "debug": {"msg": self.expression()}}],
         }
 
 
-def generate(seed, project):
+def write_plugins(project):
+    plugins.library(project, "ledger", LEDGER)
+    hook = "v2_playbook_on_task_start(self, task, is_conditional)"
+    plugins.callback(project, "import ledger", hook, "ledger.count()")
+    plugins.function(project, "tallied", "return ledger.count()", "import ledger")
+    plugins.lookup(project, "tally", "return [ledger.count()]", "import ledger")
+    plugins.action(project, "tally", "return {'count': ledger.count()}", "import ledger")
+    plugins.variables(project, "memo", "return {'memo': ledger.first_count()}", "import ledger")
+    project.write("templates/tally.j2", "{{ tier | tallied }}")
+    project.write("group_vars/targets.yml", "by_plugin: '{{ 0 | tallied }}'\n")
+    project.env.update(ANSIBLE_CACHE_PLUGIN="jsonfile", ANSIBLE_CACHE_PLUGIN_CONNECTION=str(project.dir / "out/facts"))
+
+
+def generate(seed, project, with_plugins):
+    if with_plugins:
+        write_plugins(project)
     project.hosts(*(f"{host} tier={n}" for n, host in enumerate(HOSTS, 1)), "[odd]", "h1", "h3")
     project.write("group_vars/all.yml", "unsafe_text: !unsafe '{{ left alone }}'\n")
     project.write("vars/extra.yml", "from_file: '{{ tier * 10 }}'\n")
     project.write("files/note.txt", "a note\n")
     project.write("templates/greeting.j2", "{% for n in range(tier) %}hello {{ inventory_hostname }} {% endfor %}")
-    generator = Generator(seed, project)
+    generator = Generator(seed, project, with_plugins)
     generator.save("play.yml", [generator.play(), generator.play()])

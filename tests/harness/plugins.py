@@ -44,6 +44,17 @@ def action(project, name, body, top=""):
     return _write(project, f"action_plugins/{name}.py", top, template, body)
 
 
+def variables(project, name, body, top=""):
+    template = """
+    from ansible.plugins.vars import BaseVarsPlugin
+
+    class VarsModule(BaseVarsPlugin):
+        def get_vars(self, loader, path, entities, cache=True):
+            BODY
+    """
+    return _write(project, f"vars_plugins/{name}.py", top, template, body)
+
+
 def function(project, name, body, top="", kind="filter"):
     """A filter or test, whose argument is `value`."""
     template = f"""

@@ -17,6 +17,7 @@ class Job:
     def __init__(self, number: int, worker: Any, stock_start: Callable[[Any], None], dispatcher: Any) -> None:
         self.number = number
         self.worker = worker
+        self.task_id: str = worker._task._uuid
         self.stock_start = stock_start
         self.mode = ""
         self.refusal = ""  # why the task must fail, unless it is skipped
@@ -25,6 +26,7 @@ class Job:
         self.returncode: Optional[int] = None
         self.link: Any = None
         self.events: List[Dict[str, Any]] = []  # all that the sidecar was told of it
+        self.is_open = False  # its spawned worker may still hand it back
         self.answered = False
         self.abandoned = False
         self.cancelled = False

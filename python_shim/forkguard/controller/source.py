@@ -68,14 +68,13 @@ class Source:
             job.settings = self.settings
             job.generation = self._library.generation
             job.flavour = ERA.flavour(worker._task_vars)
-            job.terms = wire.Terms(
-                may_fork, may_fork and loaded.has_plugins, need.reads_more and loaded.is_within_reach, job.refusal
-            )
+            job.is_open = need.reads_more and loaded.is_within_reach
+            job.terms = wire.Terms(may_fork, may_fork and loaded.has_plugins, job.is_open, job.refusal)
             job.moment = self.history.begin(worker._variable_manager._inventory, self._library.files_version())
 
-    def note_handed_back(self, job: Job, reason: str, difference: Any) -> None:
+    def note_handed_back(self, task_id: str, reason: str, difference: Any) -> None:
         if difference is None:
-            self._handed_back[job.worker._task._uuid] = reason
+            self._handed_back[task_id] = reason
         else:
             self._difference = reason, difference, self._outlined(*difference)
 

@@ -126,6 +126,9 @@ class Switchboard:
             link.send(self._dispatcher.shipper.pulled_frame(answers, parcels, link))
         elif link is worker and kind == wire.HANDED_BACK:
             self._dispatcher.take_back(job, *pickle.loads(payload))
+        elif kind == wire.COMMITTED:
+            job.is_open = False
+            self._dispatcher.pacer.ring()
         elif link is worker and kind == wire.REFUSED:
             self._dispatcher.refuse(job)
         elif link is worker:

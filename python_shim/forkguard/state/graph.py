@@ -5,7 +5,7 @@ those to every host. These objects are nodes: pickles hold a token in their
 place, so that a job costs the same whatever the size of play and inventory.
 """
 
-from typing import Any, Dict, Tuple
+from typing import Any, Dict, List, Tuple
 
 from ansible.inventory.data import InventoryData
 from ansible.inventory.group import Group
@@ -61,3 +61,9 @@ SHORT_LIVED = frozenset((*FACT_STORES, "_had_task_run", "_completed", "notified_
 REACH = Reach(
     lambda cls: issubclass(cls, (FieldAttributeBase, VaultLib, VaultSecret, CLIArgs)) and not issubclass(cls, NODES)
 )
+
+
+def identities(variables: Any) -> List[Tuple[Any, int]]:
+    """Tells a worker which of a task's lists and dictionaries are the very ones that `hostvars` reaches too."""
+    items = list(variables.items()) if isinstance(variables, dict) else ()
+    return [(name, id(value)) for name, value in items if isinstance(value, (list, dict))]

@@ -27,12 +27,15 @@ class JobPacker:
             context.key,
             getattr(worker, "worker_id", None),
             self._variables.pack(str(host.name), worker._task_vars, parcels),
+            graph.identities(worker._task_vars),
         )
         return library.packer.dumps(job), parcels
 
 
 def unpack(blob: bytes) -> Dict[str, Any]:
-    host, tokens, context_key, worker_id, task_vars = pickle.loads(blob)
+    host, tokens, context_key, worker_id, packed, identities = pickle.loads(blob)
+    task_vars = variables.unpack(*packed)
+    SHELF.task_values = {(name, identity): task_vars[name] for name, identity in identities}
     task, loader, manager = (SHELF.wake(SHELF.node(token)) for token in tokens)
     return {
         "_host": SHELF.stand_in(*host),
@@ -40,7 +43,7 @@ def unpack(blob: bytes) -> Dict[str, Any]:
         "_loader": loader,
         "_variable_manager": manager,
         "_play_context": SHELF.get(context_key),
-        "_task_vars": variables.unpack(*task_vars),
+        "_task_vars": task_vars,
         "worker_id": worker_id,
     }
 

@@ -90,23 +90,25 @@ class Library:
         parcel.generation = self.generation
         return parcel
 
-    def answer(self, key: Key, neighbours: int, moment: Moment) -> Tuple[List[Tuple[Key, Any]], List[Parcel]]:
+    def answer(self, key: Key, neighbours: int, moment: Moment) -> Tuple[List[Any], List[Parcel]]:
         """What a worker asked for, as of its job's moment, with what it may ask for next.
 
         A large value is answered with the key of a parcel, which the worker may hold already.
         """
-        answers: List[Tuple[Key, Any]] = []
+        answers = []
         parcels = []
         for wanted in (key, *self._neighbours(key, neighbours, moment)):
+            found: Union[Parcel, bytes, str, None]
+            variables = None
             try:
-                found = self._find(wanted, moment)
+                found, variables = self._find(wanted, moment)
             except Unfaithful as error:
                 found = str(error)
             except Exception as error:
                 found = "forkguard could not send the task's data (%s)" % type(error).__name__
             if isinstance(found, Parcel):
                 parcels.append(found)
-            answers.append((wanted, found.key if isinstance(found, Parcel) else found))
+            answers.append((wanted, found.key if isinstance(found, Parcel) else found, graph.identities(variables)))
         return answers, parcels
 
     def sweep(self) -> None:
@@ -120,33 +122,35 @@ class Library:
         self._weight = 0
         self._sweep_at = max(_SMALLEST_SWEEP, kept // 2)
 
-    def _find(self, key: Key, moment: Moment) -> Union[Parcel, bytes, str, None]:
+    def _find(self, key: Key, moment: Moment) -> Tuple[Union[Parcel, bytes, None], Any]:
+        """The pickle, and the variables in it, if it holds any."""
         node = self.tokens.node(key[1])
         if node is None:
-            return None
+            return None, None
         if key[0] == graph.ENTRY_KEYS:
-            return self.packer.dumps(list(fact_cache.memory_of(node, key[2])[0]))
+            return self.packer.dumps(list(fact_cache.memory_of(node, key[2])[0])), None
         if key[0] == graph.ATTRIBUTE and key[2] == graph.FACT_CACHE:
-            return self.packer.dumps(fact_cache.describe(node._fact_cache))
+            return self.packer.dumps(fact_cache.describe(node._fact_cache)), None
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
             facts = self._past.facts(node, key[2], key[3], moment)
-            return None if facts is MISSING else self._facts_blob(key, facts)
-        if key[0] == graph.NODE:
-            is_inventory = isinstance(node, graph.INVENTORY_NODES)
-            return self._inventory_node(node, moment.epoch) if is_inventory else self.node(node).blob
+            return None if facts is MISSING else self._facts_blob(key, facts), facts
         frozen = moment.epoch.frozen.get(id(node))
         attributes = frozen[1] if frozen else vars(node)
+        if key[0] == graph.NODE:
+            if not isinstance(node, graph.INVENTORY_NODES):
+                return self.node(node).blob, None
+            return self._inventory_node(node, moment.epoch), isinstance(node, graph.Host) and attributes["vars"]
         value = attributes.get(key[2], MISSING)
         if key[0] == graph.ENTRY:
             files, value = value, value.get(key[3], MISSING)
             if value is not MISSING:
                 self._files_sent.setdefault(id(files), (files, {}))[1][key[3]] = value
         if value is MISSING:
-            return None
+            return None, None
         if key[2] in graph.SHORT_LIVED:
-            return self.packer.dumps(value.copy())
+            return self.packer.dumps(value.copy()), None
         parcel = self.value(value)
-        return parcel if parcel.is_large else parcel.blob
+        return parcel if parcel.is_large else parcel.blob, value
 
     def _inventory_node(self, node: Any, epoch: history.Epoch) -> Union[Parcel, bytes]:
         token = self.tokens.of(node)

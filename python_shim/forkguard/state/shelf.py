@@ -21,11 +21,12 @@ Parcels = Iterable[Tuple[Key, Any]]
 class _Item:
     """A pickle (None if there is no such thing, text if it could not be sent) until it is first used."""
 
-    __slots__ = ("blob", "fingerprint", "unpickler", "value")
+    __slots__ = ("blob", "fingerprint", "identities", "unpickler", "value")
 
     def __init__(self, blob: Any) -> None:
         self.blob = blob
         self.value = MISSING
+        self.identities: Iterable[Tuple[Any, int]] = ()  # of the variables in it, in the controller
         self.fingerprint: Optional[Fingerprint] = None
         self.unpickler: Optional[pickle.Unpickler] = None
 
@@ -57,7 +58,7 @@ class Ghost:
 
 class Shelf:
     def __init__(self) -> None:
-        self.pull: Callable[[Key, int], ContextManager[Tuple[Parcels, Parcels]]] = _no_controller
+        self.pull: Callable[[Key, int], ContextManager[Tuple[Any, Parcels]]] = _no_controller
         self.hand_back: Callable[[str], None] = lambda reason: None
         self._pushed: Dict[Key, _Item] = {}
         self._pulled: Dict[Key, _Item] = {}  # good while the version of inventory and files lasts
@@ -68,6 +69,8 @@ class Shelf:
         self._stand_ins: Dict[int, Tuple[Any, int]] = {}
         self._touched: Dict[int, Fingerprint] = {}
         self._misses: Dict[Any, int] = {}
+        self.task_values: Dict[Tuple[Any, int], Any] = {}  # by name, and identity in the controller
+        self._joined: Dict[int, Any] = {}  # by id of an item: its variables, and those replaced by the task's
         self.overlays: Dict[Key, Dict[Any, Any]] = {}
 
     def stock(self, forget: bool, parcels: Parcels, version: Any) -> None:
@@ -102,7 +105,15 @@ class Shelf:
                 item.fingerprint = Fingerprint((item.value,), graph.REACH) or None
         if item.fingerprint is not None:
             self._touched[id(item)] = item.fingerprint
+        if item.identities and id(item) not in self._joined:
+            self._join(item, item.value[1]["vars"] if key[0] == graph.NODE else item.value)
         return item.value
+
+    def _join(self, item: _Item, variables: Dict[Any, Any]) -> None:
+        """What is one object in the controller is one here, so a change made in place shows through `hostvars`."""
+        same = {pair[0]: self.task_values[pair] for pair in item.identities if pair in self.task_values}
+        self._joined[id(item)] = variables, {name: variables[name] for name in same}
+        variables.update(same)
 
     def node(self, token: int) -> Any:
         ghost = self._nodes.get(token)
@@ -138,6 +149,9 @@ class Shelf:
 
     def tidy(self) -> None:
         """Undo whatever the job did to anything that it was given."""
+        for variables, own in self._joined.values():
+            variables.update(own)
+        self._joined, self.task_values = {}, {}
         for fingerprint in self._touched.values():
             if not fingerprint.holds():
                 fingerprint.restore()
@@ -155,11 +169,12 @@ class Shelf:
         # The controller sends a parcel once, so no timeout or thread may come between its arrival and the shelf.
         with self.pull(key, neighbours) as (answers, parcels):
             self.stock(False, parcels, self._version)
-        for pulled, blob in answers:
+        for pulled, blob, identities in answers:
             short_lived = len(pulled) > 2 and (
                 pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS
             )
             item = self._pushed[blob] if isinstance(blob, tuple) else _Item(blob)
+            item.identities = identities
             (self._short_lived if short_lived else self._pulled).setdefault(pulled, item)
         return self._pulled.get(key) or self._short_lived[key]
 

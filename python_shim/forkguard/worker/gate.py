@@ -18,7 +18,12 @@ class Gate:
 
     def begin(self, terms: wire.Terms) -> None:
         self.terms, self.had_effect, self.action = terms, False, None
-        self.outbox.has_shown_progress = False
+
+    def note_effect(self) -> None:
+        """From now on the task cannot be run again."""
+        if self.terms.is_open and not self.had_effect:
+            self.outbox.flush(wire.frame(wire.COMMITTED, b""))
+        self.had_effect = True
 
     def meet(self, plugin: str) -> None:
         """Before code runs that may use state of the controller's, or leave its own behind."""
@@ -33,7 +38,7 @@ class Gate:
 
         It raises nothing, since a plugin could catch that and go on.
         """
-        if self.outbox is None or self.had_effect or self.outbox.has_shown_progress:
+        if self.outbox is None or self.had_effect:
             return
         self.had_effect = True
         with contextlib.suppress(Exception):

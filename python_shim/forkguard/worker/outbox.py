@@ -4,7 +4,7 @@ import copyreg
 import multiprocessing.queues
 import os
 import sys
-from typing import Any, List, Tuple
+from typing import Any, Callable, List, Tuple
 
 from ansible.errors import AnsibleError
 
@@ -27,7 +27,7 @@ class _Transport:
         self.holds_result = False
         self.result = b""
         self.answered = False
-        self.has_shown_progress = False  # an item's result or the like, which a second run would show again
+        self.on_progress: Callable[[], None] = lambda: None  # an item's result or the like
         self.exceptions: List[Tuple[str, str]] = []
 
     def put(self, message: Any, block: bool = True, timeout: Any = None) -> None:
@@ -52,7 +52,8 @@ class _Transport:
             self.channel.send(frames)
 
     def _put_progress(self, message: Any) -> None:
-        self.has_shown_progress |= not ERA.is_text_to_display(message)
+        if not ERA.is_text_to_display(message):
+            self.on_progress()
         try:
             payload = _dumps(message)
         except Exception:

@@ -97,7 +97,7 @@ class Plugins:
             reason = "a template that calls lookup %s" % name if kind == "lookup" else _needed_by_delegate(plugin)
             if reason:
                 gate.hand_back(reason)
-        gate.had_effect = True
+        gate.note_effect()
 
     def _note_builtin(self, module: Any) -> None:
         if not self._is_new(module, ""):
@@ -145,7 +145,7 @@ class Plugins:
         @functools.wraps(function)
         def meeting(*args: Any, **kwargs: Any) -> Any:
             self._gate.meet(title)
-            self._gate.had_effect = True
+            self._gate.note_effect()
             return function(*args, **kwargs)
 
         return meeting if callable(function) else function

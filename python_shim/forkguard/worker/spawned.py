@@ -44,7 +44,7 @@ class SpawnedWorker:
             usual = signal.default_int_handler if number == signal.SIGINT else signal.SIG_DFL
             signal.signal(number, signal.SIG_IGN if ignored else usual)
         self._inheritance.make_room = self._make_room
-        self._gate.outbox = self._outbox
+        self._gate.outbox, self._outbox.on_progress = self._outbox, self._gate.note_effect
         SHELF.pull, SHELF.hand_back = self._channel.pull, self._gate.hand_back
         lifecycle.instrument(self._notes, self._outbox, self._hygiene.note_command)
         lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox, self._take_news)
