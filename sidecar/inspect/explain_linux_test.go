@@ -1,7 +1,9 @@
 package inspect
 
 import (
+	"bytes"
 	"os"
+	"runtime"
 	"syscall"
 	"testing"
 	"time"
@@ -21,6 +23,9 @@ func TestAStuckReadStrandsNoRefresh(t *testing.T) {
 	}
 	looked := make(chan []Report, 1)
 	go func() { looked <- s.Look(controller, s.tasks) }()
+	for stacks := make([]byte, 1<<20); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("notes.Read(")); {
+		time.Sleep(pace)
+	}
 	explain := func(tasks []Task) string {
 		answer := make(chan string, 1)
 		go func() { answer <- s.Explain(controller, tasks)[0].WaitsOn }()
