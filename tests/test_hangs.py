@@ -283,7 +283,8 @@ def test_an_inherited_lock_that_the_controller_unlocks_fails_nothing(project):
 
 
 @pytest.mark.ansible(since="2.15")
-def test_a_cycle_through_a_callbacks_pipe_costs_the_worker_that_holds_it(project):
+@pytest.mark.parametrize("forking", ["auto", "watch"])
+def test_a_cycle_through_a_callbacks_pipe_is_broken(project, forking):
     """The results thread waits for cat, cat for the worker's copy of its input, the worker for the results thread."""
     callback(project, """
             def v2_playbook_on_play_start(self, play):
@@ -294,9 +295,21 @@ def test_a_cycle_through_a_callbacks_pipe_costs_the_worker_that_holds_it(project
                 self.cat.wait()
     """)  # fmt: skip
     project.hosts("h1")
-    project.tasks("- {pause: {seconds: 1}, loop: [1, 2]}")
-    run = project.run(mode="watch")
-    assert run.rc == 2 and re.search(r"leaked-pipe: .* cat \(pid \d+\).* in the callback meddler", run.output)
+    project.write(
+        "action_plugins/nap.py",
+        """
+        from ansible.plugins.action import pause
+
+        class ActionModule(pause.ActionModule):
+            pass
+        """,
+    )
+    project.tasks("- {nap: {seconds: 1}, loop: [1, 2]}")
+    run = project.run(mode=forking)
+    if forking == "auto":  # the fork closes its copy
+        assert run.rc == 0 and project.recorded_tasks()[0]["watched"]
+    else:
+        assert run.rc == 2 and re.search(r"leaked-pipe: .* cat \(pid \d+\).* in the callback meddler", run.output)
 
 
 @pytest.mark.thorough

@@ -24,12 +24,13 @@ class Notes:
     _latest: Any = None
 
     def __init__(self, run_dir: str) -> None:
+        self.pid = os.getpid()
         self._written = False
         self.descriptor = -1
         # Without room for the file, findings lose their stacks and the run goes on.
         with contextlib.suppress(OSError):
             flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-            self.descriptor = rundir.open_file(run_dir, "%d.notes" % os.getpid(), flags)
+            self.descriptor = rundir.open_file(run_dir, "%d.notes" % self.pid, flags)
             self._write_own_stack_when_asked()
             # SIGURG is ignored by default, so a request that comes too early harms nothing.
             if threading.current_thread() is threading.main_thread():
@@ -85,11 +86,8 @@ class Notes:
             awaited = " awaited" if process.stdout and process.stderr else ""
             self.write("command %d %f%s" % (process.pid, time.clock_gettime(_BIRTH_CLOCK), awaited))
 
-        self.record_modules()
-
-    def record_modules(self) -> None:
+    def record_modules(self, action_base: Any) -> None:
         """Note each module, which no command line names if it is pipelined, and the async job that it asks after."""
-        from ansible.plugins.action import ActionBase
 
         def noting(configure: Any, action: Any, module_name: str, module_args: Any, *args: Any, **kwargs: Any) -> Any:
             with contextlib.suppress(Exception):
@@ -99,7 +97,7 @@ class Notes:
                     self.write("job " + os.path.join(os.path.expanduser(folder), str(module_args["jid"])))
             return configure(action, module_name, module_args, *args, **kwargs)
 
-        patching.all_or_none(lambda: patching.wrap(ActionBase, "_configure_module", patching.EXPLAIN)(noting))
+        patching.wrap(action_base, "_configure_module", patching.EXPLAIN)(noting)
 
     def record_alarms(self) -> None:
         """Note each alarm, which /proc does not show and which may end a wait on a lock."""
@@ -128,7 +126,7 @@ class Notes:
 
 def _install_handler(install: Any, *args: Any, **kwargs: Any) -> Any:
     previous = install(*args, **kwargs)
-    if args and args[0] in _USER_SIGNALS and Notes._latest:
+    if args and args[0] in _USER_SIGNALS and Notes._latest.pid == os.getpid():
         _HANDLERS[args[0]] = _purpose(args[0])
         Notes._latest.write(_HANDLERS[args[0]])
     return previous

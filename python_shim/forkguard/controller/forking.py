@@ -122,6 +122,8 @@ class Forker:
             "inherited " + " ".join(map(str, sorted(inherited - {notes.descriptor}))),
             *("thread " + name for name in threads if name != "forkguard"),
         )
+        if job.is_safe:
+            safe_fork.close_pipes_on_order(notes.descriptor)
         queue = outbox.Outbox(Channel(guard.run_dir, connection))
         outbox.attach(job.worker, queue)
         job.worker._loader._tempfiles = set()  # the controller may have added its own since a job was handed back

@@ -17,6 +17,7 @@ _SCALARS = (str, bytes, int, float, bool, type(None))
 _SEARCH_LIFE_SECONDS = 5
 _OBJECTS_NEAR_THREADS = 3000
 _LOADER_SECONDS = 0.1
+_LET_GO = 62  # a real-time signal, which only Linux has
 _WRITES = os.O_WRONLY | os.O_RDWR
 
 
@@ -111,6 +112,20 @@ def let_go_of_file_locks(inherited: Set[int]) -> None:
             stock(file, operation)
 
     files = {number: os.fstat(number) for number in locked}
+
+
+def close_pipes_on_order(notes: int) -> None:
+    """In the fork. The sidecar names an inherited pipe end in the notes once it has proven a cycle through it."""
+
+    def close(*_: Any) -> None:
+        with contextlib.suppress(OSError), open("/proc/self/fd/%d" % notes, "rb") as lines:
+            numbers = [int(line.split()[1]) for line in lines if line.startswith(b"#close ")]
+            with open(os.devnull, "w") as null:
+                for number in numbers:
+                    os.dup2(null.fileno(), number, os.get_inheritable(number))
+
+    if signal.NSIG > _LET_GO:
+        signal.signal(_LET_GO, close)
 
 
 def _holds_flock(number: int) -> bool:

@@ -9,6 +9,7 @@ import random
 from typing import Any
 
 from ansible.executor.task_executor import TaskExecutor
+from ansible.plugins.action import ActionBase
 
 from .. import patching, wire
 from ..compat import ERA, IS_KNOWN
@@ -23,6 +24,7 @@ def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None) -> Non
     notes.record_crashes()
     notes.record_commands(on_command)
     notes.record_alarms()
+    patching.all_or_none(lambda: notes.record_modules(ActionBase))
     patching.all_or_none(lambda: scratch.record(notes))
     if IS_KNOWN:
         patching.all_or_none(lambda: ERA.reveal_exceptions(outbox.note_exception))
