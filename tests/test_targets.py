@@ -167,7 +167,7 @@ def test_some_hosts_are_sent_nothing(project, machine):
         "router ansible_network_os=ios": "sleep 600",
         "windows ansible_shell_type=cmd": "sleep 600",
         "powershell ansible_shell_type=powershell": "sleep 600",
-        "masterless ansible_ssh_args=-C": "sleep 600",
+        f"masterless ansible_ssh_common_args='-F {machine.config} -S none'": "sleep 600",
         "spared forkguard_look_at_target=false": "sleep 600",
     }
     run = start_each(project, machine, commands, "raw")
@@ -269,6 +269,6 @@ def test_an_async_job_is_followed_to_its_cause_or_its_loss(project, machine):
     project.tasks("- {command: '{{ commands[inventory_hostname] }}', async: 600, poll: 1}", vars={"commands": commands})
     run = project.start(env=SOON)
     (victim,) = wait_for(lambda: machine.processes("victim"), "the job", 60)
-    kill([*(parent for parent in victim.parents() if parent.name() == "python3"), *victim.children(), victim])
+    kill([*(parent for parent in victim.parents()[::-1] if parent.name() == "python3"), victim])
     await_notice(run, "lock-wait", "locked", "in the async job, flock .* waits for a lock")
     await_notice(run, "async-job-gone", "lost", "on the target.* no process left")

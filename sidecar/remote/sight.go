@@ -27,7 +27,8 @@ func (s Sight) Over(local verdict.Finding) verdict.Finding {
 	switch {
 	case local.Kind != verdict.Waiting || s.client.PID == 0 || errors.Is(s.Err, errEnded):
 		return local
-	case s.client.local() && (s.Err != nil || s.Kind == verdict.Waiting && s.Gist != verdict.Polling || s.Kind == verdict.LeakedPipe):
+	case s.client.local() && (s.Err != nil || s.Kind == verdict.Waiting || s.Kind == verdict.LeakedPipe):
+		local.Cause += s.Guess
 		return local // which knows more of these
 	case s.Err != nil:
 		local.Cause += "; the target was not seen: " + s.Err.Error()
@@ -48,6 +49,14 @@ func (s Sight) Over(local verdict.Finding) verdict.Finding {
 		merged.Cause = "at " + local.Progress + ", " + merged.Cause
 	}
 	return merged
+}
+
+// Topic differs between sights of one kind that each deserve a notice.
+func (s Sight) Topic() string {
+	if !s.OnTarget() || errors.Is(s.Err, errEnded) {
+		return ""
+	}
+	return fmt.Sprintln(s.Gist, s.Err)
 }
 
 // Unanswered reports whether the task's ControlMaster, or the peer behind it, did not answer.

@@ -82,7 +82,8 @@ func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report, see
 			standing[i].State += t.GetName()
 			standing[i].Age = now - t.since
 			if state, looked := seen[report.Task]; looked {
-				standing[i].Subject += fmt.Sprint(state.Gist, state.Err == nil && state.OnTarget())
+				standing[i].Subject += state.Topic()
+				standing[i].State += state.Topic()
 				standing[i].Pending, standing[i].Since = state.Pending, t.since+seconds(s.limits(t).GetNoticeAfter())
 			}
 		}

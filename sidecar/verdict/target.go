@@ -33,8 +33,9 @@ const (
 // CommandRuling is the ruling on a task's command.
 type CommandRuling struct {
 	Ruling
-	Gist Gist
-	Read uint64 // with a Leak, the bytes that its readers have had
+	Gist  Gist
+	Guess string // with Polling, the end of the cause, which names a lock
+	Read  uint64 // with a Leak, the bytes that its readers have had
 }
 
 // inquiry is the judging of one command.

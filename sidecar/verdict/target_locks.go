@@ -109,8 +109,9 @@ func (q inquiry) mayPoll(v *waitgraph.Vertex) (CommandRuling, bool) {
 	}
 	for _, lock := range q.othersLocks() {
 		if packageFile.MatchString(lock.Path) || strings.Contains(strings.ToLower(path.Base(lock.Path)), "lock") && lock.Holder.Start+hour > q.top.Start {
-			ruling := q.about(Waiting, v, "sleeps", fmt.Sprintf("; if it is polling a lock, that may be %s, held by %s", lock.Path, lock.holder()), "")
-			ruling.Gist = Polling
+			guess := fmt.Sprintf("; if it is polling a lock, that may be %s, held by %s", lock.Path, lock.holder())
+			ruling := q.about(Waiting, v, "sleeps", guess, "")
+			ruling.Gist, ruling.Guess = Polling, guess
 			return ruling, true
 		}
 	}
