@@ -197,7 +197,7 @@ def test_a_folder_named_mitogen_holds_third_party_code(project):
 def test_set_filters_give_the_controllers_order(project):
     project.hosts("h1")
     expressions = [f"(a | {name}(b) | list)" for name in ("difference", "intersect", "union", "symmetric_difference")]
-    expressions += ["(a | unique | list)", "('abcdefgh' | difference('c') | list)", "(d | union(b) | list)"]
+    expressions += ["(a | unique | list)", "('abcdefgh' | difference('c') | list)", "(d | difference(b) | list)"]
     joined = "{{ (%s) | join(',') }}" % " + ".join(expressions)
     words = [f"word{n}" for n in range(40)]
     variables = {"a": words[:30], "b": words[15:], "d": dict.fromkeys(words), "joined": joined}

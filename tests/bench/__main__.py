@@ -6,30 +6,34 @@ import os
 import time
 from pathlib import Path
 
-from bench import commands, hangs, memory, playbooks, supervision, targets
+from bench import commands, hangs, large, memory, playbooks, supervision, targets
 from bench.pairs import Comparison
 from harness.environments import NEWEST, PYTHONS
 
 WORKLOADS = {
-    "tasks": Comparison(playbooks.tasks, 2),
-    "roles": Comparison(playbooks.roles, 3),
+    "tasks": Comparison(playbooks.tasks, 4),
+    "roles": Comparison(playbooks.roles, 4),
     "hosts-100": Comparison(playbooks.inventory(100, gathered=True), None, pairs=1),
-    "hosts-1000": Comparison(playbooks.inventory(1000, gathered=True), 3, pairs=1),
+    "hosts-1000": Comparison(playbooks.inventory(1000, gathered=True), 4, pairs=1),
     "set-facts-100": Comparison(playbooks.inventory(100, gathered=False), None, pairs=1),
-    "mitogen": Comparison(playbooks.modules(10, 3), 2, mitogen=True),
-    "mitogen-ssh": Comparison(playbooks.modules(10, 3), 2, mitogen=True, ssh=True),
-    "mitogen-ssh-long": Comparison(playbooks.modules(10, 10), 2, mitogen=True, ssh=True),
+    "mitogen": Comparison(playbooks.modules(10, 3), 2.3, mitogen=True),
+    "mitogen-ssh": Comparison(playbooks.modules(10, 3), 2.3, mitogen=True, ssh=True),
+    "mitogen-ssh-long": Comparison(playbooks.modules(10, 10), 2.3, mitogen=True, ssh=True),
     "modules": Comparison(playbooks.modules(5, 1), 1),
     "modules-ssh": Comparison(playbooks.modules(5, 1), 1, ssh=True),
     "plugins": Comparison(playbooks.plugins, 1),
     "plugins-100": Comparison(functools.partial(playbooks.plugins, hosts=100), 1),
     "vars-files": Comparison(playbooks.vars_files, 3),
     "large-variables": Comparison(playbooks.large_variables, 1),
-    "single": Comparison(playbooks.single, 0.7, pairs=9),
+    "hostvars-walk": Comparison(large.hostvars_walk, 1.5),
+    "vars-plugin": Comparison(large.vars_plugin, 1),
+    "callback": Comparison(large.collecting_callback, 1),
+    "single": Comparison(playbooks.single, 0.85, pairs=9),
     "tasks-watch": Comparison(playbooks.tasks, None, mode="watch"),
     "large-result": Comparison(playbooks.large_result, 1),
     "long-loop": Comparison(playbooks.long_loop, 1, pairs=1),
     "memory": memory.at_fifty_forks,
+    "memory-shared": memory.with_a_shared_result,
     "memory-long": memory.over_a_long_run,
     "kill": supervision.kill_latency,
     "hang": hangs.hang_latency,

@@ -6,7 +6,7 @@ import time
 
 import psutil
 
-from bench import playbooks
+from bench import large, playbooks
 from bench.pairs import scratch
 from harness import environment
 
@@ -29,11 +29,21 @@ def at_fifty_forks(options):
         project.hosts("h[1:50]")
         # The last task keeps all fifty workers alive at once.
         project.tasks(playbooks.small_tasks(8) + "- debug: {msg: \"{{ lookup('pipe', 'sleep 3') }}\"}\n")
-        stock, ours = (
-            max(sample_megabytes(project, project.start("--forks", 50, **side), 0.2))
-            for side in ({"guard": None}, {"guard": "callback", "mode": options.mode})
-        )
-    return f"{ours / stock:.2f}x of stock, target 1.25x at most; peaks of {stock:.0f} MB stock, {ours:.0f} MB guarded"
+        return compare_peaks(project, options, 1.25, "--forks", 50)
+
+
+def with_a_shared_result(options):
+    with scratch(environment(options.ansible)) as project:
+        large.shared_result(project)
+        return compare_peaks(project, options, 1.5)
+
+
+def compare_peaks(project, options, target, *arguments):
+    stock, ours = (
+        max(sample_megabytes(project, project.start(*arguments, **side), 0.2))
+        for side in ({"guard": None}, {"guard": "callback", "mode": options.mode})
+    )
+    return f"{ours / stock:.2f}x of stock, target {target}x at most; peaks of {stock:.0f} MB stock, {ours:.0f} MB ours"
 
 
 def over_a_long_run(options):

@@ -8,6 +8,8 @@ VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 OLDEST = (2, 9)
 NEWEST = (2, 22)
 IS_KNOWN = VERSION <= NEWEST
+# Earlier, `retries` has a default, and counts only beside `until`.
+REPEATING_KEYWORDS = ("loop", "until", "retries") if VERSION >= (2, 16) else ("loop", "until")
 
 
 def _choose() -> Era:

@@ -70,7 +70,7 @@ class Source:
             job.flavour = ERA.flavour(worker._task_vars)
             job.is_open = need.reads_more and loaded.is_within_reach
             job.terms = wire.Terms(may_fork, may_fork and loaded.has_plugins, job.is_open, job.refusal)
-            job.moment = self.history.begin(worker._variable_manager._inventory, self._library.files_version())
+            job.moment = self.history.begin(worker, self._library.files_version())
 
     def note_handed_back(self, task_id: str, reason: str, difference: Any) -> None:
         if difference is None:

@@ -43,13 +43,14 @@ class Epoch:
 class Moment:
     """When a job was queued."""
 
-    __slots__ = ("change", "epoch", "inventory", "version")
+    __slots__ = ("change", "epoch", "inventory", "variables", "version")
 
-    def __init__(self, epoch: Epoch, change: int, inventory: Any, files_version: int) -> None:
+    def __init__(self, epoch: Epoch, change: int, worker: Any, files_version: int) -> None:
         self.version = epoch.number, files_version  # of what a worker may keep from job to job
         self.epoch = epoch
         self.change = change
-        self.inventory = inventory
+        self.inventory = worker._variable_manager._inventory
+        self.variables: Dict[str, Any] = worker._task_vars
 
 
 class History:
@@ -74,9 +75,9 @@ class History:
         self.lock = threading.RLock()
         self._moments = set()
 
-    def begin(self, inventory: Any, files_version: int) -> Moment:
+    def begin(self, worker: Any, files_version: int) -> Moment:
         self._epoch.used = True
-        moment = Moment(self._epoch, self._changes, inventory, files_version)
+        moment = Moment(self._epoch, self._changes, worker, files_version)
         self._moments.add(moment)
         return moment
 

@@ -35,7 +35,7 @@ class JobPacker:
 def unpack(blob: bytes) -> Dict[str, Any]:
     host, tokens, context_key, worker_id, packed, identities = pickle.loads(blob)
     task_vars = variables.unpack(*packed)
-    SHELF.task_values = {(name, identity): task_vars[name] for name, identity in identities}
+    SHELF.task_vars, SHELF.task_identities = task_vars.copy(), dict(identities)
     task, loader, manager = (SHELF.wake(SHELF.node(token)) for token in tokens)
     return {
         "_host": SHELF.stand_in(*host),

@@ -47,7 +47,7 @@ class Library:
         self._past = past
         self._values: Dict[Any, Parcel] = {}  # by id
         self._nodes: Dict[Key, Parcel] = {}
-        self._facts: Dict[Key, Parcel] = {}  # one for each host and store
+        self._entries: Dict[Key, Parcel] = {}  # one for each host and store
         self._weight = 0
         self._sweep_at = _SMALLEST_SWEEP
         self._files_sent: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: a loader's cache, and what was sent
@@ -99,16 +99,16 @@ class Library:
         parcels = []
         for wanted in (key, *self._neighbours(key, neighbours, moment)):
             found: Union[Parcel, bytes, str, None]
-            variables = None
+            identities = ()
             try:
-                found, variables = self._find(wanted, moment)
+                found, identities = self._find(wanted, moment)
             except Unfaithful as error:
                 found = str(error)
             except Exception as error:
                 found = "forkguard could not send the task's data (%s)" % type(error).__name__
             if isinstance(found, Parcel):
                 parcels.append(found)
-            answers.append((wanted, found.key if isinstance(found, Parcel) else found, graph.identities(variables)))
+            answers.append((wanted, found.key if isinstance(found, Parcel) else found, identities))
         return answers, parcels
 
     def sweep(self) -> None:
@@ -123,34 +123,35 @@ class Library:
         self._sweep_at = max(_SMALLEST_SWEEP, kept // 2)
 
     def _find(self, key: Key, moment: Moment) -> Tuple[Union[Parcel, bytes, None], Any]:
-        """The pickle, and the variables in it, if it holds any."""
+        """The pickle, and the identities of the variables in it."""
         node = self.tokens.node(key[1])
         if node is None:
-            return None, None
+            return None, ()
         if key[0] == graph.ENTRY_KEYS:
-            return self.packer.dumps(list(fact_cache.memory_of(node, key[2])[0])), None
+            return self.packer.dumps(list(fact_cache.memory_of(node, key[2])[0])), ()
         if key[0] == graph.ATTRIBUTE and key[2] == graph.FACT_CACHE:
-            return self.packer.dumps(fact_cache.describe(node._fact_cache)), None
+            return self.packer.dumps(fact_cache.describe(node._fact_cache)), ()
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
             facts = self._past.facts(node, key[2], key[3], moment)
-            return None if facts is MISSING else self._facts_blob(key, facts), facts
+            return (None, ()) if facts is MISSING else self._facts(key, facts, moment.variables)
         frozen = moment.epoch.frozen.get(id(node))
         attributes = frozen[1] if frozen else vars(node)
         if key[0] == graph.NODE:
             if not isinstance(node, graph.INVENTORY_NODES):
-                return self.node(node).blob, None
-            return self._inventory_node(node, moment.epoch), isinstance(node, graph.Host) and attributes["vars"]
+                return self.node(node).blob, ()
+            variables = attributes["vars"] if isinstance(node, graph.Host) else None
+            return self._inventory_node(node, moment.epoch), graph.identities(variables)
         value = attributes.get(key[2], MISSING)
         if key[0] == graph.ENTRY:
             files, value = value, value.get(key[3], MISSING)
             if value is not MISSING:
                 self._files_sent.setdefault(id(files), (files, {}))[1][key[3]] = value
         if value is MISSING:
-            return None, None
+            return None, ()
         if key[2] in graph.SHORT_LIVED:
-            return self.packer.dumps(value.copy()), None
+            return self.packer.dumps(value.copy()), ()
         parcel = self.value(value)
-        return parcel if parcel.is_large else parcel.blob, value
+        return parcel if parcel.is_large else parcel.blob, graph.identities(value)
 
     def _inventory_node(self, node: Any, epoch: history.Epoch) -> Union[Parcel, bytes]:
         token = self.tokens.of(node)
@@ -166,11 +167,14 @@ class Library:
         parcel: Parcel = epoch.parcels[token]
         return parcel
 
-    def _facts_blob(self, key: Key, facts: Dict[str, Any]) -> bytes:
-        parcel = self._facts.get(key)
-        if parcel is None or not parcel.still_holds(facts):
-            parcel = self._facts[key] = Parcel(key, self.packer.dumps(facts), None, Fingerprint((facts,), graph.REACH))
-        return parcel.blob
+    def _facts(self, key: Key, facts: Dict[str, Any], task_vars: Dict[str, Any]) -> Tuple[bytes, Any]:
+        """`run_once` gives every host the same value, which the job has brought along already."""
+        shared = [name for name, value in facts.items() if task_vars.get(name, MISSING) is value]
+        rest = {**facts, **dict.fromkeys(shared)}
+        parcel = self._entries.get(key)
+        if parcel is None or not parcel.still_holds(rest):
+            parcel = self._entries[key] = Parcel(key, self.packer.dumps(rest), None, Fingerprint((rest,), graph.REACH))
+        return parcel.blob, [(name, graph.LEFT_OUT) for name in shared]
 
     def _neighbours(self, key: Key, count: int, moment: Moment) -> Iterable[Key]:
         if key[0] == graph.NODE and isinstance(self.tokens.node(key[1]), graph.Group):

@@ -69,7 +69,8 @@ class Shelf:
         self._stand_ins: Dict[int, Tuple[Any, int]] = {}
         self._touched: Dict[int, Fingerprint] = {}
         self._misses: Dict[Any, int] = {}
-        self.task_values: Dict[Tuple[Any, int], Any] = {}  # by name, and identity in the controller
+        self.task_vars: Dict[Any, Any] = {}
+        self.task_identities: Dict[Any, int] = {}
         self._joined: Dict[int, Any] = {}  # by id of an item: its variables, and those replaced by the task's
         self.overlays: Dict[Key, Dict[Any, Any]] = {}
 
@@ -111,7 +112,8 @@ class Shelf:
 
     def _join(self, item: _Item, variables: Dict[Any, Any]) -> None:
         """What is one object in the controller is one here, so a change made in place shows through `hostvars`."""
-        same = {pair[0]: self.task_values[pair] for pair in item.identities if pair in self.task_values}
+        own = self.task_identities.get
+        same = {name: self.task_vars[name] for name, which in item.identities if which in (graph.LEFT_OUT, own(name))}
         self._joined[id(item)] = variables, {name: variables[name] for name in same}
         variables.update(same)
 
@@ -151,7 +153,7 @@ class Shelf:
         """Undo whatever the job did to anything that it was given."""
         for variables, own in self._joined.values():
             variables.update(own)
-        self._joined, self.task_values = {}, {}
+        self._joined, self.task_vars = {}, {}
         for fingerprint in self._touched.values():
             if not fingerprint.holds():
                 fingerprint.restore()
