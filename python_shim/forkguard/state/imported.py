@@ -13,6 +13,7 @@ FUNCTION_TABLES = {"filter": ("FilterModule", "filters"), "test": ("TestModule",
 class Imports(NamedTuple):
     names: FrozenSet[str] = frozenset()
     main_names: FrozenSet[str] = frozenset()
+    main_file: Optional[str] = None
     # The file behind each plugin module. Ansible takes the first module of a name for any later one.
     plugin_files: Dict[str, Optional[str]] = {}
     # The names in each third-party file of filters or tests.
@@ -22,10 +23,10 @@ class Imports(NamedTuple):
 class _Imported:
     """In a worker."""
 
-    names, main_names, plugin_files, functions = Imports()
+    names, main_names, main_file, plugin_files, functions = Imports()
 
     def take(self, imports: Imports) -> None:
-        self.names, self.main_names, self.plugin_files, self.functions = imports
+        self.names, self.main_names, self.main_file, self.plugin_files, self.functions = imports
 
 
 IMPORTED = _Imported()
@@ -47,7 +48,7 @@ class ImportsReader:
                 if kind in FUNCTION_TABLES and path and origin.is_foreign(path) and path not in functions:
                     functions[path] = _function_names(kind, modules[name], path)
             main_names = frozenset(name for name in vars(modules["__main__"]) if not name.startswith("__"))
-            self._imports = Imports(frozenset(modules), main_names, files, functions)
+            self._imports = Imports(frozenset(modules), main_names, origin.file_of(modules["__main__"]), files, functions)
         return self._imports
 
 

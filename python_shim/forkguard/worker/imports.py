@@ -34,6 +34,8 @@ def install(gate: Gate) -> None:
         """Old plugins take things from the controller's script."""
 
         def __getattr__(self, name: str) -> Any:
+            if name == "__file__" and IMPORTED.main_file:
+                return IMPORTED.main_file
             if name in IMPORTED.main_names:
                 if name == "display":
                     return Display()
