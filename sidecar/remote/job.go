@@ -14,12 +14,12 @@ var jobID = regexp.MustCompile(`^j?\d{6,}\.\d+$`)
 
 // followJob returns the client for a task that polls an async job. Its connection is known only once one of
 // the polls, which are brief, has been caught: until then it asks for another try at the next step.
-func (t *watch) followJob(job string, current Client, found bool, masters func() masters) (Client, bool) {
+func (t *watch) followJob(job string, current Client, found bool, masters masters) (Client, bool) {
 	if found && current.ID == t.poller.ID { // the poll itself is what hangs
 		return current, true
 	}
 	if found && current.Socket == "" && !current.local() {
-		current.Socket = masters().socketOf(current)
+		current.Socket = masters.socketOf(current)
 	}
 	if found && current.posix && current.Socket != "" {
 		current.sudoUser = cmp.Or(current.sudoUser, t.poller.sudoUser)

@@ -13,49 +13,75 @@ import (
 	"forkguard/sidecar/procs"
 )
 
-// A master binds its socket to a name with a random end, which the kernel goes on showing, and then links the real one.
-var boundSocket = regexp.MustCompile(`(?m) 00010000 0001 01 +(\d+) (.+)\.[A-Za-z0-9]{16}$`)
+// A master binds its socket to a name with a random end, and then links the real one. The kernel goes on
+// showing the first, for the listener and for each connection that it has accepted.
+var randomEnd = regexp.MustCompile(`\.[A-Za-z0-9]{16}$`)
 
-// masters are this machine's ControlMasters.
+// masters finds this machine's ControlMasters. Each part of that is done when it is first needed, without the table.
 type masters struct {
+	sockets func() map[string]string // a master's socket, by each descriptor that is bound to it
+	search  func() masterSearch
+}
+
+// masterSearch is what it takes the descriptors of every ssh to know.
+type masterSearch struct {
 	bySocket map[string]procs.ID
 	callers  map[string]string // the master's socket, by the descriptor with which a client has called it
 }
 
-// findMasters returns a function that does the work when it is first needed, without the table.
-func findMasters(table *procs.Table) func() masters {
+func findMasters(table *procs.Table) masters {
 	programs := slices.DeleteFunc(table.All(), func(entry procs.Entry) bool { return entry.Name != "ssh" })
-	return sync.OnceValue(func() masters {
-		found, listeners := masters{map[string]procs.ID{}, map[string]string{}}, map[string]string{}
-		sockets, _ := os.ReadFile("/proc/net/unix") // without it, a socket must be in ssh's arguments
-		for _, match := range boundSocket.FindAllStringSubmatch(string(sockets), -1) {
-			listeners["socket:["+match[1]+"]"] = match[2]
+	sockets := sync.OnceValue(boundSockets)
+	return masters{sockets, sync.OnceValue(func() masterSearch { return searchMasters(programs, sockets()) })}
+}
+
+func boundSockets() map[string]string {
+	const inodeField = 6
+	sockets := map[string]string{}
+	text, _ := os.ReadFile("/proc/net/unix") // without it, a socket must be in ssh's arguments
+	for line := range strings.Lines(string(text)) {
+		if words := strings.Fields(line); len(words) > inodeField+1 {
+			path := strings.Join(words[inodeField+1:], " ")
+			if end := strings.LastIndexByte(path, '.'); end > 0 && randomEnd.MatchString(path[end:]) {
+				sockets["socket:["+words[inodeField]+"]"] = path[:end]
+			}
 		}
-		for _, ssh := range programs {
-			held := descriptors(ssh.PID)
-			at := slices.IndexFunc(held, func(target string) bool { return listeners[target] != "" })
-			if at < 0 {
+	}
+	return sockets
+}
+
+func searchMasters(programs []procs.Entry, sockets map[string]string) masterSearch {
+	found := masterSearch{map[string]procs.ID{}, map[string]string{}}
+	for _, ssh := range programs {
+		for _, target := range descriptors(ssh.PID) {
+			if sockets[target] == "" {
 				continue
 			}
-			socket := absolute(ssh.PID, listeners[held[at]])
+			socket := absolute(ssh.PID, sockets[target])
 			if ssh.Start >= found.bySocket[socket].Start {
 				found.bySocket[socket] = ssh.ID
 			}
-			found.callers[held[at]] = socket // without ControlPersist, a task's ssh is the master
-			for _, target := range held {
-				for _, caller := range procs.Peers(target) {
-					found.callers[caller] = socket
-				}
+			found.callers[target] = socket // without ControlPersist, a task's ssh is the master
+			for _, caller := range procs.Peers(target) {
+				found.callers[caller] = socket
 			}
 		}
-		return found
-	})
+	}
+	return found
 }
 
 // socketOf is for a client whose arguments do not tell, as when its ControlPath comes from ssh_config.
 func (m masters) socketOf(client Client) (socket string) {
-	for _, target := range descriptors(client.PID) {
-		socket = cmp.Or(socket, m.callers[target])
+	held := descriptors(client.PID)
+	for _, target := range held {
+		for _, peer := range procs.Peers(target) {
+			if path := m.sockets()[peer]; path != "" {
+				return absolute(client.PID, path)
+			}
+		}
+	}
+	for _, target := range held { // a frozen master has not accepted it
+		socket = cmp.Or(socket, m.search().callers[target])
 	}
 	return socket
 }

@@ -17,11 +17,12 @@ import (
 const (
 	tick = 10 * time.Millisecond
 	// maxAnswer is more than the probe's own caps let it print.
-	maxAnswer   = 16 << 20
-	maxGreeting = 64 << 10
-	maxLine     = 16 << 10
-	maxPath     = 200
-	maxName     = 32
+	maxAnswer     = 16 << 20
+	maxGreeting   = 64 << 10
+	maxLine       = 16 << 10
+	maxPath       = 200
+	longestPrefix = 40 // of a line, up to its text
+	maxName       = 32
 )
 
 var (
@@ -114,7 +115,7 @@ func (a *answer) read(line string) bool {
 	case line[0] == 'l':
 		return a.readFile(line)
 	}
-	match := procLine.FindStringSubmatch(line)
+	match := procLine.FindStringSubmatch(line[:min(len(line), longestPrefix)])
 	if match != nil {
 		a.readProc(integer(match[1]), integer(match[2]), match[3], line[len(match[0]):])
 	}

@@ -50,13 +50,13 @@ func Look(ctx context.Context, table *procs.Table, requests []Request, limit tim
 	serve(ctx, findMasters(table), requests, limit)
 }
 
-func serve(ctx context.Context, masters func() masters, requests []Request, limit time.Duration) {
+func serve(ctx context.Context, masters masters, requests []Request, limit time.Duration) {
 	groups := map[string]*look{}
 	for _, request := range requests {
 		key := "here"
 		if !request.local() {
 			if request.Socket == "" {
-				request.Socket = masters().socketOf(request.Client)
+				request.Socket = masters.socketOf(request.Client)
 			}
 			key = fmt.Sprintln(request.Socket, request.sudoUser, request.Spare, request.posix, request.job)
 		}
@@ -75,7 +75,7 @@ func serve(ctx context.Context, masters func() masters, requests []Request, limi
 // look is one probe, for requests that are alike.
 type look struct {
 	requests []Request
-	masters  func() masters
+	masters  masters
 	socket   os.FileInfo
 	reached  atomic.Int32
 }
@@ -200,7 +200,7 @@ func (l *look) silence(waited time.Duration) func(Client) Sight {
 	reached := l.reached.Load()
 	var master procs.Status
 	if reached != atShell {
-		master, _ = l.masters().bySocket[l.requests[0].Socket].Status() // it may be unknown
+		master, _ = l.masters.search().bySocket[l.requests[0].Socket].Status() // it may be unknown
 	}
 	return func(client Client) Sight {
 		switch {
