@@ -27,10 +27,17 @@ func (c *Collector) findRemote(pid int, socket string) remote {
 	if peer == socketTarget(0) { // not accepted yet
 		return remote{}
 	}
-	if c.sockets.owners == nil {
-		c.sockets.paths, c.sockets.owners = unixPaths(), c.socketOwners()
+	if c.sockets.paths == nil {
+		c.sockets.paths = unixPaths()
 	}
 	found := remote{address: c.sockets.paths[peer]}
+	// Every slow ssh task waits on its ControlMaster, and naming that is not worth a search of the machine.
+	if waiter := c.Processes[pid]; waiter != nil && waiter.Name == "ssh" && found.address != "" {
+		return found
+	}
+	if c.sockets.owners == nil {
+		c.sockets.owners = c.socketOwners()
+	}
 	if owner, seen := c.sockets.owners[peer]; seen {
 		found.server = fmt.Sprintf("%s (pid %d)", owner.Name, owner.PID)
 	}
