@@ -47,6 +47,7 @@ type answer struct {
 	epolls       map[[2]int][]int // by pid and descriptor
 	sessions     map[int]string   // their marks
 	wrappers     []int            // of an async job
+	privileged   bool             // it ran as root, from whom no descriptors are hidden
 	unfinished   bool             // that job has recorded no result
 	locks        lockTable
 	machine      verdict.Machine
@@ -132,6 +133,8 @@ func (a *answer) readRemark(words []string) bool {
 		for _, pid := range words {
 			a.wrappers = append(a.wrappers, integer(pid))
 		}
+	case key == "@root":
+		a.privileged = true
 	case key == "@unfinished":
 		a.unfinished = true
 	case key == "@strangers":

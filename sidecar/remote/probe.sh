@@ -15,7 +15,11 @@ probe() {
     sessions
     strangers
     [ -z "$job" ] || tell_job
-    grep -q ' /proc .*hidepid=[^0o]' self/mountinfo && [ "$(id -u)" != 0 ] && echo @partial
+    if [ "$(id -u)" = 0 ] && readlink "$server/fd/0" >/dev/null && readlink 1/fd/0 >/dev/null; then
+      echo @root
+    elif [ "$(id -u)" != 0 ] && grep -q ' /proc .*hidepid=[^0o]' self/mountinfo; then
+      echo @partial
+    fi
   fi
   echo @end
 }

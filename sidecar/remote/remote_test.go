@@ -79,6 +79,7 @@ func TestALeakIsCertainOnlyWithAHolderInACompleteTable(t *testing.T) {
 		"a partial table":          {printed(daemon, writes+"@partial\n"), false},
 		"a holder on a CPU":        {printed(stat(40, "daemon", "R", 1, 59), writes), false},
 		"a hidden orphan on a CPU": {printed(daemon+stat(41, "root's", "R", 1, 59), writes), false},
+		"one that ended, for root": {printed(daemon+stat(41, "cron", "R", 1, 1), writes+"@root\n"), true},
 		"an older holder":          {printed(stat(40, "daemon", "S", 1, 100), writes), false},
 		"a pipe to someone else":   {printed(daemon+stat(41, "logger", "S", 1, 59), writes+descriptor(41, "lr-x------", "pipe:[5]")), false},
 		"a command that runs on":   {printed(daemon+stat(20, "sleep", "S", 10, 60), writes), false},

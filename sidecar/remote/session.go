@@ -51,16 +51,18 @@ func newScene(a *answer, clients []Client) (*scene, error) {
 
 // hiddenOrphans may hold a command's output for all that can be seen.
 func (s *scene) hiddenOrphans(snapshot *procs.Snapshot) (hidden []procs.Status) {
-	young := func(p *procs.Process) bool {
-		server := snapshot.Processes[s.server]
-		return server != nil && p.Start > server.Start
+	server := snapshot.Processes[s.server]
+	if server == nil || s.privileged {
+		return nil
 	}
 	for _, pid := range snapshot.PIDs() {
 		process := snapshot.Processes[pid]
 		leaderless := process.Session != 0 && snapshot.Processes[process.Session] == nil
-		if young(process) && (process.Parent == 1 || leaderless) {
+		if process.Start > server.Start && (process.Parent == 1 || leaderless) {
 			for _, below := range snapshot.Tree(pid) {
-				if len(below.Holds) == 0 && below.State != procs.Zombie {
+				// One that came or went during the look shows no descriptors either.
+				lasting := s.samples[0].processes[below.PID].ID == below.ID && s.samples[1].processes[below.PID].ID == below.ID
+				if lasting && len(below.Holds) == 0 && below.State != procs.Zombie {
 					hidden = append(hidden, below.Status)
 				}
 			}

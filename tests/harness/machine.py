@@ -92,7 +92,8 @@ class Machine:
             enter = ["nsenter", "--target", str(self._init.pid), "--pid", "--mount", "--net"]
             status = subprocess.call(
                 [*enter, "dash", "-ec", f"cd {self._project.dir}\n{script}"],
-                stdin=subprocess.DEVNULL, stdout=file, stderr=file, env={"PATH": PATH}, timeout=30, start_new_session=True,
+                stdin=subprocess.DEVNULL, stdout=file, stderr=file, env={"PATH": PATH},
+                timeout=30, start_new_session=True,
             )  # fmt: skip
         assert status == 0, output.read_text()
         return output.read_text()
