@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forkguard/sidecar/demo"
+	"forkguard/cmd/forkguard/internal/demo"
 )
 
 func init() {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forkguard/sidecar/diagnose"
+	"forkguard/cmd/forkguard/internal/diagnose"
 )
 
 func init() {

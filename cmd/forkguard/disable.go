@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forkguard/sidecar/ansiblecfg"
+	"forkguard/cmd/forkguard/internal/ansiblecfg"
 )
 
 func init() {

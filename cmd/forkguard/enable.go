@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forkguard/sidecar/ansiblecfg"
-	"forkguard/sidecar/install"
+	"forkguard/cmd/forkguard/internal/ansiblecfg"
+	"forkguard/cmd/forkguard/internal/install"
 	"forkguard/sidecar/procs"
 )
 

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forkguard/cmd/forkguard/internal/view"
 	"forkguard/plugin"
 	"forkguard/sidecar/procs"
-	"forkguard/sidecar/view"
 )
 
 func init() {

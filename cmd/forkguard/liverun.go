@@ -14,9 +14,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"forkguard/cmd/forkguard/internal/view"
 	"forkguard/plugin"
 	"forkguard/sidecar/procs"
-	"forkguard/sidecar/view"
 )
 
 // liveRun is the run that top or fail was asked about.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forkguard/cmd/forkguard/internal/view"
 	"forkguard/sidecar/record"
-	"forkguard/sidecar/view"
 )
 
 func init() {

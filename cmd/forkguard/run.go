@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"forkguard/sidecar/launch"
+	"forkguard/cmd/forkguard/internal/launch"
 )
 
 func init() {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/encoding/protojson"
 
+	"forkguard/cmd/forkguard/internal/view"
 	"forkguard/plugin"
-	"forkguard/sidecar/view"
 )
 
 func init() {

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"syscall"
 
-	"forkguard/sidecar/install"
+	"forkguard/cmd/forkguard/internal/install"
 )
 
 var controllers = []string{"ansible", "ansible-playbook", "ansible-console"}

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"forkguard/sidecar/install"
+	"forkguard/cmd/forkguard/internal/install"
 	"forkguard/sidecar/record"
 )
 

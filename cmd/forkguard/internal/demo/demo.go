@@ -16,7 +16,7 @@ import (
 	"syscall"
 	"time"
 
-	"forkguard/sidecar/install"
+	"forkguard/cmd/forkguard/internal/install"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
 )
