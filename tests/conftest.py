@@ -7,6 +7,8 @@ import pytest
 from harness import Project, Sshd, environments
 from harness.environments import release
 
+MODES = ("spawn", "watch")
+
 
 def pytest_addoption(parser):
     parser.addoption(
@@ -66,8 +68,18 @@ def fits(item):
     return release(mark.kwargs.get("since", version)) <= release(version) <= release(mark.kwargs.get("until", version))
 
 
+def is_second_mode(item):
+    """A test that has the `mode` fixture runs in one mode with the quick tests, and in the other with the slow ones."""
+    params = dict(item.callspec.params) if hasattr(item, "callspec") else {}
+    mode = params.pop("mode", None)
+    return mode == MODES[zlib.crc32(f"{item.originalname} {params.get('ansible')}".encode()) % 2]
+
+
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     """Apply --rotate. A test's name picks its versions, so that adding one test moves no other."""
+    for item in filter(is_second_mode, items):
+        item.add_marker("slow")
     unfit = [item for item in items if not fits(item)]
     items[:] = [item for item in items if fits(item)]
     versions_of = {}
@@ -93,7 +105,7 @@ def ansible(request):
     return environments.environment(request.param, name, packages, python)
 
 
-@pytest.fixture(params=["spawn", "watch"])
+@pytest.fixture(params=MODES)
 def mode(request):
     return request.param
 

@@ -102,6 +102,7 @@ module.exit_json(failed=calls != module.params["expect"], calls=calls)
 """
 
 
+@pytest.mark.slow
 def test_a_persistent_connection_outlives_workers_but_not_the_run(project, mode):
     project.hosts("h1", "h2", ansible_connection="device")
     project.write("connection_plugins/device.py", DEVICE)

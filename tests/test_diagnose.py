@@ -159,6 +159,7 @@ def test_finding_the_run_and_failing_to(project):
 
 
 @once
+@pytest.mark.slow
 def test_remote_tells_the_causes_apart_over_the_tasks_own_connections(project, sshd):
     commands = {
         "working": "sleep 300",

@@ -62,6 +62,7 @@ def test_an_added_collections_path_keeps_the_defaults(project):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_the_file_keeps_its_link_owner_and_mode_and_is_written_once(project):
     real = project.write("shared/team.cfg", "[defaults]\nforks = 7\n")
     real.chmod(0o640)
@@ -150,6 +151,7 @@ def test_a_user_who_cannot_write_the_file_is_told_what_to_do(project):
 
 
 @pytest.mark.ansible("2.9", "2.21")
+@pytest.mark.slow
 def test_an_overriding_variable_is_named_by_both(project, ansible):
     variable = f"ANSIBLE_{callback_key(ansible).upper()}"
     enabled = project.forkguard("enable", env={variable: "junit"})
@@ -159,6 +161,7 @@ def test_an_overriding_variable_is_named_by_both(project, ansible):
 
 
 @pytest.mark.ansible("2.9", "2.21")
+@pytest.mark.slow
 def test_check_is_not_fooled_by_an_enclosing_run(project, ansible):
     checked = project.run(BINARY, "check", guard="run")
     assert checked.rc == 1 and re.search(r"Guarded +no", checked.stdout)

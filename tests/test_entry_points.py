@@ -35,6 +35,7 @@ def test_console_goes_on_after_a_dead_worker(project, mode):
 
 
 @pytest.mark.parametrize("guard", ["run", "callback"])
+@pytest.mark.slow
 def test_pull(project, guard):
     project.hosts("localhost")
     project.write(

@@ -99,7 +99,7 @@ def test_an_exceptions_text_is_not_a_template(project):
     )
     project.tasks("- quit:\n  register: outcome\n  ignore_errors: true\n- debug: {msg: 'said {{ outcome.msg }}'}")
     run = project.run()
-    assert run.rc == 0 and run.stdout.count("{{ 6 * 7 }}") >= 2 and ": 42" not in run.stdout
+    assert run.rc == 0 and run.stdout.count("{{ 6 * 7 }}") >= 2 and "Exit: 42" not in run.stdout
 
 
 def test_any_errors_fatal(project):

@@ -156,6 +156,7 @@ def saturated(project):
 
 
 @pytest.mark.thorough
+@pytest.mark.slow
 def test_only_the_hangs_fail_among_their_look_alikes_with_every_core_busy(project, mode):
     hangs = {"deadlock": "deadlock", "own_lock": "leaked-lock", "idle_orphan": "leaked-pipe"}
     waiting(project, *LOOK_ALIKES, *hangs)
@@ -170,7 +171,9 @@ def test_only_the_hangs_fail_among_their_look_alikes_with_every_core_busy(projec
 
     deadlock = failure(project, "deadlock")["forkguard"]
     assert deadlock["certainty"] == "proven" and deadlock["plugin"].endswith("lookup_plugins/wait.py")
-    assert "in block" in deadlock["stack"] and deadlock["waits"] and deadlock["evidence"] and deadlock["remedy"]
+    assert "in block" in deadlock["stack"] and deadlock["remedy"]
+    recorded = [line["incident"] for line in project.records()[0] if "incident" in line]
+    assert any(found["kind"] == "deadlock" and found.get("waits") and found.get("evidence") for found in recorded)
     assert "{{ 6 * 7 }}\\x1b[2J" in failure(project, "own_lock")["msg"] and "\x1b" not in run.output
     assert is_alive(int(project.wait_for_file("orphan"))) and "300.1234" not in run.output
 
@@ -214,6 +217,7 @@ signal.pause()
 
 @pytest.mark.once
 @pytest.mark.parametrize("state", ["running", "held"])
+@pytest.mark.slow
 def test_a_deadlock_is_left_to_a_debugger_until_that_lets_go(project, state):
     waiting(project, "deadlock")
     project.write("lookup_plugins/wait.py", WAITS.replace("        block()\n", "        until_go()\n        block()\n"))

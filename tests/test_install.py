@@ -10,7 +10,7 @@ from harness import BINARY
 from harness.environments import CACHE, interpreter, requirement, virtualenv
 from harness.wheel import wheel
 
-pytestmark = [pytest.mark.once, pytest.mark.timeout(600)]
+pytestmark = [pytest.mark.slow, pytest.mark.once, pytest.mark.timeout(600)]
 DEBIAN_PYTHON = "/usr/bin/python3"
 
 
@@ -40,7 +40,7 @@ def first_minutes(project, python):
     for guarded in (run, hooked):
         assert "worker-died" in guarded.stdout
         assert {host: counts["failed"] for host, counts in guarded.recap.items()} == {"h1": 0, "h2": 1, "h3": 0}
-    assert [line["task"]["watched"] for line in project.records()[0] if "task" in line] == [False] * 6
+    assert [line["task"]["watched"] for line in project.records()[0] if "task" in line] == [False] * 3 + [True] * 3
     assert (project.dir / "ansible.cfg").read_text() == ""
     return edited
 

@@ -13,7 +13,7 @@ from harness import ROOT
 from harness.environments import PYTHONS, interpreter
 from harness.wheel import copy_source, wheel
 
-pytestmark = pytest.mark.timeout(600)
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
 
 def new_virtualenv(folder, python):

@@ -81,6 +81,7 @@ def test_a_newer_ansible_is_forked_with_one_warning(project, guard):
 
 @pytest.mark.ansible("2.17")
 @pytest.mark.beside("moulti", "moulti==1.30.1")
+@pytest.mark.slow
 def test_moulti_finishes(project):
     project.hosts("h1", "h2")
     project.tasks("""

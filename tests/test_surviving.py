@@ -90,6 +90,7 @@ def test_a_lost_part_is_replaced_and_tasks_in_flight_go_on(project, victim, mode
     wait_for(lambda: not run_dir.exists(), "the run's directory to go")
 
 
+@pytest.mark.slow
 def test_losses_far_apart_never_add_up(project, mode):
     project.hosts("h1")
     project.tasks("".join(GATED.replace("/open", f"/open{step}").replace(".pid", f".{step}") for step in range(7)))
@@ -132,6 +133,7 @@ def signal_all(processes, number):
             process.send_signal(number)
 
 
+@pytest.mark.slow
 def test_ctrl_z_uses_up_no_grace_or_deadline(project, mode):
     project.tasks(GATED + AFTER)
     run = project.start(mode=mode, env={"FORKGUARD_DEADLINE": 10})

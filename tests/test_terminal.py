@@ -31,7 +31,7 @@ def type_until(terminal, keys, pattern):
 
 def test_prompts_before_the_play(project, mode):
     project.hosts("h1")
-    project.tasks("- debug: {msg: 'got {{ word }}'}", vars_prompt=[{"name": "word", "prompt": "Which word"}])
+    project.tasks("- debug: {msg: 'got {{ word | upper }}'}", vars_prompt=[{"name": "word", "prompt": "Which word"}])
     terminal = project.terminal("--ask-become-pass", mode=mode)
     for prompt, answer in (("BECOME password", "unused"), ("Which word", "plum")):
         terminal.expect(prompt)
@@ -40,7 +40,7 @@ def test_prompts_before_the_play(project, mode):
     status, screen = finish(terminal)
 
     assert status == 0
-    assert "got plum" in screen
+    assert "got PLUM" in screen
 
 
 def test_pause_reads_each_answer_and_restores_the_terminal(project, mode):

@@ -53,6 +53,7 @@ def as_stranger(project):
     )
 
 
+@pytest.mark.slow
 def test_300_forks_with_1024_descriptors(project, mode):
     project.hosts("h[1:300]")
     project.write("action_plugins/hold.py", HOLD)
@@ -68,6 +69,7 @@ def test_300_forks_with_1024_descriptors(project, mode):
 
 
 @pytest.mark.parametrize("task", ["command: sleep 0.5", "fault: {peers: 0.5}"], ids=lambda t: t.split(":")[0])
+@pytest.mark.slow
 def test_a_process_limit_costs_speed_only(project, mode, task):
     project.hosts("h[1:40]")
     project.tasks(f"- {task}")
@@ -116,6 +118,7 @@ def test_no_home(project):
 
 
 @pytest.mark.parametrize("init", ['"$@"; exit $?', 'exec "$@"'], ids=["its-child", "itself"])
+@pytest.mark.slow
 def test_as_pid_1_of_a_namespace(project, mode, init):
     project.tasks("- command: 'true'\n- fault: {mode: kill}")
     namespace = ("unshare", "--pid", "--fork", "--kill-child", "--mount-proc")
@@ -133,6 +136,7 @@ def test_in_a_namespace_that_kept_the_outer_proc(project, mode):
     assert [counts["ok"] for counts in run.recap.values()] == [2, 1, 2]
 
 
+@pytest.mark.slow
 def test_twenty_runs_at_once(project):
     project.hosts("h1")
     project.tasks(
@@ -148,6 +152,7 @@ def test_twenty_runs_at_once(project):
 
 
 @pytest.mark.parametrize("guard, inner", [("callback", ""), ("run", "forkguard run --")])
+@pytest.mark.slow
 def test_a_playbook_that_runs_a_playbook(project, guard, inner):
     project.write("inner.yml", project.tasks("- fault: {mode: kill}").read_text())
     project.tasks(f"""

@@ -15,6 +15,8 @@ FAULT = """
       vars: {forkguard_notice_after: 0.5}
 """
 
+pytestmark = pytest.mark.slow
+
 
 def beside_tools(test):
     return pytest.mark.ansible("2.21")(pytest.mark.beside("tools", *TOOLS)(test))

@@ -45,6 +45,7 @@ LOOKUP = """
 """
 
 
+@pytest.mark.slow
 def test_a_notice_says_where_each_task_is_and_disturbs_none(project, mode, silent_port):
     project.write("lookup_plugins/api.py", LOOKUP % silent_port)
     project.hosts("computing", "napping", "asking", "looping", "polling", "piped ansible_pipelining=true")

@@ -48,6 +48,7 @@ def test_a_silent_inventory_script_is_named_and_the_run_goes_on(project, guard):
     assert not project.recorded_tasks()[0]["watched"]
 
 
+@pytest.mark.slow
 def test_an_ansible_in_another_python_is_watched_through_the_inventory_plugin(project, ansible):
     # Without `site`, Python reads no .pth file, and finds only what PYTHONPATH names.
     for command in ansible.bin.glob("ansible*"):

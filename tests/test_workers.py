@@ -147,6 +147,7 @@ def test_a_strategy_guards_its_own_play_only(project, strategy):
 
 
 @pytest.mark.once
+@pytest.mark.slow
 def test_a_worker_is_replaced_after_a_thousand_tasks(project):
     project.hosts("h[1:101]")
     project.tasks("- debug:\n" * 10)

@@ -114,13 +114,13 @@ def test_default_under_run(project, case):
     check(project, case, None)
 
 
-@cases(name for name in CASES if name.startswith(("faults/", "hangs/")))
+@cases(name for name in CASES if "watch" in CASES[name] or name == "faults/slot-reuse")
 def test_watch(project, case):
     check(project, case, "watch")
 
 
 @pytest.mark.slow
-@cases(name for name in CASES if not name.startswith(("faults/", "hangs/")))
+@cases(name for name in CASES if "watch" not in CASES[name] and name != "faults/slot-reuse")
 def test_watch_the_rest(project, case):
     check(project, case, "watch")
 
@@ -148,6 +148,7 @@ def start_unguarded(project):
 
 @pytest.mark.ansible(since="2.15")
 @pytest.mark.parametrize("case", [name for name in CASES if "diagnose" in CASES[name]], indirect=True)
+@pytest.mark.slow
 def test_diagnose_names_the_hang(project, case):
     wanted = set(expectation(case, project.ansible)["diagnose"].split("|"))
     run = start_unguarded(project)
@@ -167,6 +168,7 @@ def test_diagnose_names_the_hang(project, case):
 
 @pytest.mark.thorough
 @pytest.mark.parametrize("case", [name for name in CASES if name.startswith("healthy/")], indirect=True)
+@pytest.mark.slow
 def test_diagnose_finds_only_waiting_in_a_healthy_run(project, case):
     run = start_unguarded(project)
     # From outside, an orphan that will answer late looks like one that never will.

@@ -71,7 +71,7 @@ def play_round(ansible, seed, most_faults, steps=25):
     random = Random(seed)
     project = Project(ansible)
     expected = playbook.write(project, random, hosts=random.randint(3, 8), steps=steps)
-    mode = random.choice(["auto", "auto", "watch"])
+    mode = random.choice(["auto", "spawn", "watch"])
     env = {"ANSIBLE_FORKS": random.randint(2, 8), "FORKGUARD_POLL_EXITS": random.choice([None, None, "1"])}
     tally, run_dirs = Tally(), set()
     try:

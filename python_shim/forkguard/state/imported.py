@@ -47,8 +47,9 @@ class ImportsReader:
                 kind = name.split(".")[2]
                 if kind in FUNCTION_TABLES and path and origin.is_foreign(path) and path not in functions:
                     functions[path] = _function_names(kind, modules[name], path)
-            main_names = frozenset(name for name in vars(modules["__main__"]) if not name.startswith("__"))
-            self._imports = Imports(frozenset(modules), main_names, origin.file_of(modules["__main__"]), files, functions)
+            main = modules["__main__"]
+            main_names = frozenset(name for name in vars(main) if not name.startswith("__"))
+            self._imports = Imports(frozenset(modules), main_names, origin.file_of(main), files, functions)
         return self._imports
 
 

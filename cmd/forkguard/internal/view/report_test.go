@@ -13,7 +13,7 @@ import (
 	"forkguard/sidecar/record"
 )
 
-const fixture = "../record/testdata/version-1.jsonl"
+const fixture = "../../../../sidecar/record/testdata/version-1.jsonl"
 
 func TestSummaryOfTheFixture(t *testing.T) {
 	run, err := record.Open(fixture)
