@@ -1,8 +1,11 @@
 """A task that may need what third-party code keeps in the controller is forked. The others are still spawned."""
 
+import contextlib
+import os
+
 import pytest
 
-from harness import plugins
+from harness import plugins, wait_for
 
 # State in a closure, which nothing could copy. The callback sets it for each host just before its task is queued.
 JOURNAL = """
@@ -73,6 +76,27 @@ def test_a_job_that_is_handed_back_sees_the_state_of_its_own_moment(project, jou
     project.tasks("""- assert: {that: "lookup('template', 'hidden.j2') == inventory_hostname"}""")
     assert project.run().rc == 0
     assert project.forked_for() == {"assert": "filter noted"}
+
+
+@pytest.mark.thorough
+def test_a_stuck_template_keeps_no_other_host_waiting_and_has_no_second_effect(project, journal):
+    project.hosts("h1", "h2")
+    os.mkfifo(project.dir / "h1")
+    project.write("h2", "")
+    project.write("slow.j2", "{{ lookup('file', inventory_hostname) }}")
+    project.tasks("""- raw: "echo {{ inventory_hostname }}{{ lookup('template', 'slow.j2') }} >>ledger\"""")
+    project.write("ledger", "")
+    run = project.start()
+
+    assert project.wait_for_file("ledger") == "h2\n"
+
+    def both_readers_are_done():
+        with contextlib.suppress(OSError):
+            os.close(os.open(project.dir / "h1", os.O_WRONLY | os.O_NONBLOCK))
+        return run.rc is not None
+
+    wait_for(both_readers_are_done, "the run's end")
+    assert run.rc == 0 and (project.dir / "ledger").read_text() == "h2\nh1\n"
 
 
 def test_the_other_hosts_fork_at_once_after_one_is_handed_back(project, journal):

@@ -17,13 +17,14 @@ UNSENDABLE = 7  # Escaped: the result cannot be pickled
 SPOILED = 8  # the module whose import left the template with a thread or printed something, or PARCELS
 HANDED_BACK = 9  # (why the job needs a fork, the entry of the outline that differs or None): the worker exits
 REFUSED = 10  # a job with a bad option was not skipped: the worker exits
-COMMITTED = 11  # an open job will not be handed back
+COMMIT = 11  # an open job asks leave to have an effect, and waits for COMMITTED
 
 # From the controller.
 JOB = 20
 SETTINGS = 21
 PULLED = 22
 PROMPT_ANSWER = 23
+COMMITTED = 24
 
 # Roles in HELLO.
 WORKER = "worker"

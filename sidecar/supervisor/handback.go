@@ -5,11 +5,12 @@ import "forkguard/plugin"
 // handBack parts a task from its spawned worker, which exits. The controller forks the next one.
 func (s *Supervisor) handBack(back *plugin.TaskHandedBack) {
 	t := s.tasks[back.GetTask()]
-	if t == nil || t.worker == nil {
+	if t == nil {
 		return
 	}
-	w := t.worker
-	w.task, t.worker, t.pid = nil, nil, 0
 	t.Watched, t.ForkedFor = true, back.GetForkedFor()
-	s.dismiss(w)
+	if w := t.worker; w != nil {
+		w.task, t.worker, t.pid = nil, nil, 0
+		s.dismiss(w)
+	}
 }

@@ -76,10 +76,13 @@ class Dispatcher:
             self._begin(job, link)
 
     def take_back(self, job: Job, reason: str, difference: Any) -> None:
-        """Its spawned worker has done nothing, and is exiting."""
-        link, job.link, job.pid = job.link, None, None
-        link.job = None
-        self._close(link)
+        """Its spawned worker has had no effect, and can now have none."""
+        link, job.link, job.pid, job.is_open = job.link, None, None, False
+        if link is None:
+            self._backlog.remove(job)
+        else:
+            link.job = None
+            self._close(link)
         self._tell(job, "handed_back", urgent=True, forked_for=reason)
         if job.cancelled:
             self.release(job, reusable=False)
@@ -123,7 +126,7 @@ class Dispatcher:
         self._dispatch()
 
     def answer(self, job: Job, message: Any, outcome: str) -> None:
-        job.answered = True
+        job.answered, job.is_open = True, False
         self._tell(job, "answered", outcome=outcome)
         job.inbox.saw_failure |= outcome in ("failed", "unreachable")
         job.inbox.deliver(message)

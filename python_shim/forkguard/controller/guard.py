@@ -31,8 +31,8 @@ from .switchboard import Switchboard
 _DESCRIPTORS_FOR_ANSIBLE = 16
 _SPARE_WORKERS = 8
 _FORK_PATIENCE_SECONDS = 1
-# Past this, forks of the task's other hosts, which work side by side, are quicker.
-_OPEN_PATIENCE_SECONDS = 2
+# A slow or stuck template must not keep the other hosts waiting.
+_OPEN_PATIENCE_SECONDS = 5
 _NO_TEMPLATE = "the run's own mode is watch, so it has no template to spawn from"
 
 
@@ -138,11 +138,13 @@ class Guard:
 
     def _stand_still_while_open(self, job: Job) -> None:
         """So that, if the job comes back, its fork has the state that plugins had when it was queued."""
-        began = time.monotonic()
+        give_up = time.monotonic() + _OPEN_PATIENCE_SECONDS
         while job.is_open and job.poll() is None:
             self.dispatcher.pacer.sleep(0.001)
-        if job.terms.is_open and time.monotonic() > began + _OPEN_PATIENCE_SECONDS:
-            self._source.note_handed_back(job.task_id, "a slow template that may call a third-party plugin", None)
+            with self.dispatcher.lock:
+                if time.monotonic() > give_up and job.is_open and job.returncode is None and not job.abandoned:
+                    self.dispatcher.take_back(job, "a slow template that may call a third-party plugin", None)
+        self.fork_handed_back()
 
     def fork_handed_back(self) -> None:
         """In the main thread, whenever it waits or looks for results."""
@@ -151,7 +153,6 @@ class Guard:
             if job.returncode is None:
                 _check_may_fork(job, reason)
                 self._source.note_handed_back(job.task_id, reason, difference)
-                job.is_open = False
                 self._fork(job)
 
     def say_once(self, kind: str, reason: str) -> None:

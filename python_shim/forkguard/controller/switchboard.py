@@ -126,8 +126,9 @@ class Switchboard:
             link.send(self._dispatcher.shipper.pulled_frame(answers, parcels, link))
         elif link is worker and kind == wire.HANDED_BACK:
             self._dispatcher.take_back(job, *pickle.loads(payload))
-        elif kind == wire.COMMITTED:
+        elif kind == wire.COMMIT:
             job.is_open = False
+            link.send(wire.frame(wire.COMMITTED, wire.dumps(None)))
             self._dispatcher.pacer.ring()
         elif link is worker and kind == wire.REFUSED:
             self._dispatcher.refuse(job)

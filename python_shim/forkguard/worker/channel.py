@@ -62,6 +62,13 @@ class Channel:
             self.socket.sendall(wire.frame(wire.PULL, wire.dumps((key, neighbours))))
             yield self._reply(wire.PULLED)
 
+    def commit(self) -> None:
+        """Raises if the controller has taken the job back."""
+        with self._exclusive():
+            with contextlib.suppress(BrokenPipeError):
+                self.socket.sendall(wire.frame(wire.COMMIT, b""))
+            self._reply(wire.COMMITTED)
+
     def prompt_answer(self) -> Any:
         if not self._buffer:
             poller = select.poll()

@@ -22,7 +22,7 @@ class Gate:
     def note_effect(self) -> None:
         """From now on the task cannot be run again."""
         if self.terms.is_open and not self.had_effect:
-            self.outbox.flush(wire.frame(wire.COMMITTED, b""))
+            self.outbox.channel.commit()
         self.had_effect = True
 
     def meet(self, plugin: str) -> None:
