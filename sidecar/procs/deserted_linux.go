@@ -26,7 +26,8 @@ func DesertedAt(pid int) string {
 			continue
 		}
 		if socket := socketTarget(number(words[inodeColumn], 10)); slices.Contains(held, socket) && peerOf(socket) == "" && showsPeers() {
-			return strings.TrimSuffix(line[strings.Index(line, "/"):], "\n")
+			_, name, _ := strings.Cut(line, "/")
+			return "/" + strings.TrimSuffix(name, "\n")
 		}
 	}
 	return ""

@@ -13,7 +13,7 @@ func (q inquiry) question() (CommandRuling, bool) {
 		if !q.quiet(v) || len(v.Leads) == 0 {
 			continue
 		}
-		doing := ""
+		var doing string
 		switch {
 		case v.State == procs.Stopped && q.Later[v.PID].Background && q.leaf(v):
 			doing = "was stopped in the background, probably for asking a question on its terminal"

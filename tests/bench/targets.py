@@ -47,17 +47,18 @@ def cause_latency(options):
 
 
 def slow_hosts(options):
-    notice_after, watched = 15, 35
+    """With the default options, from the task's start until the first two rounds of looks are over."""
+    watched = 135
     with target(options) as (project, machine):
         machine.hosts(f"h[1:{HOSTS}]", ansible_ssh_timeout=120)
         project.tasks("- raw: sleep 600")
-        run = project.start("--forks", HOSTS, mode=options.mode, env={"FORKGUARD_NOTICE_AFTER": notice_after})
+        run = project.start("--forks", HOSTS, mode=options.mode)
         wait_for(lambda: len(machine.processes("sleep")) >= HOSTS, lambda: f"every host:\n{run!r}", 180, interval=1)
         sidecar = run.sidecar()
         cpu, sessions = cpu_seconds(sidecar), machine.sessions()
         time.sleep(watched)
         share, looks = 100 * (cpu_seconds(sidecar) - cpu) / watched, machine.sessions() - sessions
-        assert looks >= HOSTS and "on the target, sleep" in run.stderr, repr(run)
+        assert looks >= 2 * HOSTS and "on the target, sleep" in run.stderr, repr(run)
     return f"{share:.1f}% of a core, target 5%, over {watched} s with {HOSTS} slow hosts and {looks} looks"
 
 
