@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import tempfile
 import textwrap
 from pathlib import Path
@@ -128,8 +129,10 @@ class Project:
         """Start a command on a new controlling terminal, as a pexpect child."""
         command, env = self.invocation(*command, **options)
         env.setdefault("TERM", "xterm")
+        # A shell starts a background job, which these tests may be, with Ctrl-C ignored.
+        process = {"cwd": self.dir, "env": env, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
         child = pexpect.spawn(
-            command[0], command[1:], cwd=self.dir, env=env, dimensions=size, encoding="utf-8", codec_errors="replace"
+            command[0], command[1:], dimensions=size, encoding="utf-8", codec_errors="replace", **process
         )
         child.logfile_read = open(self.dir / "logs" / f"terminal{len(self._terminals)}", "w")
         self._terminals.append(child)

@@ -10,6 +10,7 @@ NEWEST = (2, 22)
 IS_KNOWN = VERSION <= NEWEST
 # Earlier, `retries` has a default, and counts only beside `until`.
 REPEATING_KEYWORDS = ("loop", "until", "retries") if VERSION >= (2, 16) else ("loop", "until")
+SSH_PASSWORD_IS_IN_SHARED_MEMORY = VERSION >= (2, 19)
 
 
 def _choose() -> Era:

@@ -3,7 +3,6 @@
 Decrypted vault files, rendered templates, a module's arguments and ssh's password are all kept so.
 """
 
-import contextlib
 import os
 import tempfile
 from typing import Any
@@ -12,6 +11,7 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from .. import patching
+from ..compat import SSH_PASSWORD_IS_IN_SHARED_MEMORY
 from ..notes import Notes
 
 
@@ -54,5 +54,6 @@ def record(notes: Notes) -> None:
         (ActionBase, "_make_tmp_path", on_local_target),
     ]:
         patching.wrap(owner, name, patching.EXPLAIN)(noting)
-    with contextlib.suppress(ImportError):  # before Python 3.8
+    # Otherwise a fork would load a library that stock Ansible does not, and could hang on the loader's lock.
+    if SSH_PASSWORD_IS_IN_SHARED_MEMORY:
         patching.wrap(__import__("_posixshmem"), "shm_open", patching.EXPLAIN)(shared_memory)
