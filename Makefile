@@ -8,7 +8,7 @@ JOBS ?= 6
 CACHE := $(or $(FG_TEST_CACHE),$(CURDIR)/.cache)
 TOOLS := $(CACHE)/tools/bin
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
-GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+GOLANGCI_LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.16.0
 export PATH := $(PATH):$(TOOLS)
 
 .PHONY: build demo test test-go test-python test-slow sweep matrix conformance bench chaos lint proto dist

@@ -13,10 +13,10 @@ SHIM = ROOT / "python_shim"
 BINARY = SHIM / "forkguard/bin/forkguard"
 CACHE = Path(os.environ.get("FG_TEST_CACHE", ROOT / ".cache")).resolve()
 
-# Each Ansible runs on the oldest Python that both it and forkguard support.
+# The newest Ansible runs on the newest Python, and the others on an old one that they support.
 PYTHONS = {
     "2.9": "3.6", "2.10": "3.6", "2.11": "3.6", "2.12": "3.8", "2.13": "3.8", "2.14": "3.9", "2.15": "3.9",
-    "2.16": "3.10", "2.17": "3.10", "2.18": "3.11", "2.19": "3.11", "2.20": "3.12", "2.21": "3.12", "2.22": "3.13",
+    "2.16": "3.10", "2.17": "3.10", "2.18": "3.11", "2.19": "3.11", "2.20": "3.12", "2.21": "3.13", "2.22": "3.15",
 }  # fmt: skip
 SUPPORTED = list(PYTHONS)
 NEWEST = SUPPORTED[-1]
