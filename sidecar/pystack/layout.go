@@ -36,4 +36,5 @@ var layouts = []layout{
 	{minor: 12, frame: 56, frameInRecord: 0, code: 0, position: 56, caller: 8, locals: 72, names: 96, bytecode: 192, file: 112, function: 120, firstLine: 68, lines: 136, items: 24, asciiHeader: 40, wideHeader: 56},
 	{minor: 13, frame: 72, code: 0, position: 56, caller: 8, locals: 72, names: 96, bytecode: 200, file: 112, function: 120, firstLine: 68, lines: 136, items: 24, asciiHeader: 40, wideHeader: 56},
 	{minor: 14, frame: 72, code: 0, position: 56, caller: 8, locals: 80, names: 96, bytecode: 208, file: 112, function: 120, firstLine: 68, lines: 136, items: 32, asciiHeader: 40, wideHeader: 56},
+	{minor: 15, frame: 72, code: 0, position: 56, caller: 8, locals: 80, names: 96, bytecode: 208, file: 112, function: 120, firstLine: 68, lines: 136, items: 32, asciiHeader: 40, wideHeader: 56},
 }

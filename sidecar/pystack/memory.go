@@ -46,7 +46,7 @@ func (r record) int(offset uint64) int { return int(int32(r.word(offset))) }
 
 func (m *memory) word(address uint64) uint64 { return record(m.read(address, wordSize)).word(0) }
 
-// reference drops the flags that Python 3.14 keeps in the low bits of a frame's pointers.
+// reference drops the flags that Python 3.14 and later keep in the low bits of a frame's pointers.
 func reference(word uint64) uint64 { return word &^ 3 }
 
 func (m *memory) typeOf(object uint64) string {

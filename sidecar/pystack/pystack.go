@@ -12,7 +12,7 @@ import (
 )
 
 // ErrUnknown says that the process runs no Python whose layout is known.
-var ErrUnknown = errors.New("it runs no 64-bit CPython from 3.6 to 3.14")
+var ErrUnknown = errors.New("it runs no 64-bit CPython from 3.6 to 3.15")
 
 // Sight is where a process is. Of its variables only these few are read.
 type Sight struct {

@@ -1,4 +1,4 @@
-/* Prints one Python's row of layout.go: cc -I$INCLUDE -I$INCLUDE/internal layout.c && ./a.out */
+/* Prints one Python's row of layout.go: cc -std=c23 -I$INCLUDE -I$INCLUDE/internal layout.c && ./a.out */
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <frameobject.h>
@@ -13,7 +13,7 @@
 #include <pycore_frame.h>
 #endif
 
-int main(void) {
+int main() {
     printf("{minor: %d", MINOR);
 #if MINOR < 11
     SHOW("frame", PyThreadState, frame);
