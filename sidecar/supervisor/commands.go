@@ -28,8 +28,8 @@ func (s *Supervisor) appendCommand(commands []remote.Task, t *task) []remote.Tas
 	})
 }
 
-// addSights completes the reports with what was seen of each task's command.
-func (s *Supervisor) addSights(reports []inspect.Report, seen map[uint32]remote.State) []inspect.Report {
+// addCommandViews completes the reports with what was seen of each task's command.
+func (s *Supervisor) addCommandViews(reports []inspect.Report, seen map[uint32]remote.State) []inspect.Report {
 	for i, report := range reports {
 		if state, looked := seen[report.Task]; looked && !report.Controller && report.Action == inspect.Notice {
 			reports[i].Finding = state.Over(report.Finding)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
@@ -28,7 +27,7 @@ func (s *Supervisor) enforceDeadlines(now time.Duration) {
 		}
 	}
 	s.explainThen(overdue, func(t *task, waiting verdict.Finding, _ remote.Sight) {
-		s.condemn(t, &sentence{failure.Deadline(s.deadline(t), waiting), waiting.Graph})
+		s.condemn(t, &sentence{deadlineVerdict(s.deadline(t), waiting), waiting.Graph})
 	})
 }
 

@@ -20,7 +20,7 @@ const (
 // attaches only at the first play, and until then holds the other end of our standard output.
 func (s *Supervisor) watchFromTheStart(noticeAfter time.Duration) {
 	s.hello = &plugin.Hello{Limits: &plugin.Limits{NoticeAfter: noticeAfter.Seconds()}}
-	go s.every(inspect.Interval, s.lookout())
+	go s.every(inspect.Interval, s.inspectionStep())
 	go s.every(tickInterval, func() {
 		output := []unix.PollFd{{Fd: int32(unix.Stdout), Events: unix.POLLOUT}}
 		_, _ = unix.Poll(output, 0)

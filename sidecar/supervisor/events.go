@@ -74,7 +74,7 @@ func (s *Supervisor) applyOne(event *plugin.Event) *task {
 
 func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
 	if s.hello == nil {
-		go s.every(inspect.Interval, s.lookout())
+		go s.every(inspect.Interval, s.inspectionStep())
 	}
 	s.hello, s.helloAt = hello, at
 	s.record = record.Create(record.Header{

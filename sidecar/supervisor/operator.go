@@ -9,7 +9,6 @@ import (
 	"google.golang.org/grpc/status"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/inspect"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
@@ -59,7 +58,7 @@ func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*pl
 			}
 		}
 		if !t.answered() {
-			s.condemn(t, &sentence{failure.Operator(s.now()-t.since, waiting), waiting.Graph})
+			s.condemn(t, &sentence{operatorVerdict(s.now()-t.since, waiting), waiting.Graph})
 		}
 	}
 	s.update(func() {

@@ -40,7 +40,7 @@ func (s *Supervisor) Status(ctx context.Context, _ *plugin.StatusRequest) (*plug
 	ctx, cancel := context.WithTimeout(ctx, glancePatience)
 	defer cancel()
 	seen := s.inspector.commands.Glance(ctx, commands)
-	loads := s.meter.measure(running)
+	loads := s.loads.measure(running)
 	for i, finding := range s.inspector.Explain(controller, running) {
 		row := rows[running[i].ID]
 		finding = seen[running[i].ID].Over(finding)
@@ -62,7 +62,7 @@ func waitsOn(finding verdict.Finding) string {
 }
 
 func (s *Supervisor) summary() *plugin.RunStatus {
-	state, _ := s.census(false)
+	state, _ := s.countPool(false)
 	run := &plugin.RunStatus{
 		RunId: s.hello.GetRunId(), ControllerPid: int32(s.controller.PID), Mode: s.hello.GetMode(),
 		Elapsed: time.Since(s.controller.Started()).Seconds(), Play: procs.Printable(s.play.GetName()), Hosts: s.play.GetHosts(),

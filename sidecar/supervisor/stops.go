@@ -4,7 +4,6 @@ import (
 	"syscall"
 	"time"
 
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
 )
@@ -40,14 +39,14 @@ func (w *stopwatch) observe(process *lifetime.Process, now time.Duration) time.D
 	return now - w.since
 }
 
-// ticker returns the step that keeps the run's clock and acts on what it times.
-func (s *Supervisor) ticker() func() {
+// clockStep returns the step that keeps the run's clock and acts on what it times.
+func (s *Supervisor) clockStep() func() {
 	var template templateWatch
 	var nextSweep time.Duration
 	return func() {
 		controller, err := s.controller.Status()
 		s.update(func() {
-			s.clock.Tick(time.Now(), err == nil && controller.State == procs.Stopped)
+			s.clock.tick(time.Now(), err == nil && controller.State == procs.Stopped)
 			s.oom.Poll(time.Now())
 			if s.clock.Paused() {
 				return
@@ -73,7 +72,7 @@ type templateWatch struct {
 
 func (s *Supervisor) checkTemplate(watch *templateWatch, now time.Duration) {
 	if watch.stop.observe(s.template.Process, now) >= templateStopGrace {
-		s.loseTemplate("was stopped for "+failure.Duration(templateStopGrace), "")
+		s.loseTemplate("was stopped for "+shortDuration(templateStopGrace), "")
 		return
 	}
 	// An import can hang it too. A slow one still uses the CPU.
@@ -86,7 +85,7 @@ func (s *Supervisor) checkTemplate(watch *templateWatch, now time.Duration) {
 		watch.cpu, watch.progressAt = cpu, now
 	}
 	if now-max(watch.progressAt, s.pool.answeredAt) >= templateSilence {
-		s.loseTemplate("did nothing for "+failure.Duration(templateSilence)+" while tasks waited", "")
+		s.loseTemplate("did nothing for "+shortDuration(templateSilence)+" while tasks waited", "")
 	}
 }
 
@@ -99,7 +98,7 @@ func (s *Supervisor) sweep(now time.Duration) {
 		case w.task == nil && stoppedFor >= idleStopGrace, w.phase == starting && now-w.since >= joinLimit:
 			_ = w.process.Signal(syscall.SIGKILL)
 		case w.task != nil && stoppedFor >= busyStopGrace:
-			s.condemn(w.task, &sentence{Verdict: failure.Stopped(w.pid, stoppedFor)})
+			s.condemn(w.task, &sentence{Verdict: stoppedVerdict(w.pid, stoppedFor)})
 		}
 	}
 }

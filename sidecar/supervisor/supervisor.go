@@ -11,13 +11,9 @@ import (
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/clock"
 	"forkguard/sidecar/lifetime"
-	"forkguard/sidecar/limits"
-	"forkguard/sidecar/notice"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/record"
-	"forkguard/sidecar/template"
 )
 
 // Config is what the shim starts a sidecar with.
@@ -41,19 +37,19 @@ type Supervisor struct {
 	controllerNotes *os.File // kept open, if they were recovered
 	processRoom     int      // workers that the process limits had room for at the start
 	controller      *lifetime.Process
-	template        *template.Template // nil in watch mode
-	notices         *notice.Writer
+	template        *templateProcess // nil in watch mode
+	notices         *noticeWriter
 	inspector       inspector
 	orders          *outbox
-	meter           meter
+	loads           loadSampler
 	endings         sync.WaitGroup // workers and commands that are being ended
 	ended           chan ending    // holds the first reason to stop
 
 	mu           sync.Mutex // guards the rest; nothing waits while holding it
 	over         bool       // from then on the picture belongs to Wait
 	attached     bool
-	clock        *clock.Clock
-	oom          *limits.OOMKills
+	clock        *runClock
+	oom          *procs.OOMKills
 	hello        *plugin.Hello // until the shim has spoken, nil or only the limits
 	helloAt      float64
 	record       *record.Writer // set when it has
@@ -85,17 +81,17 @@ func Start(config Config) (*Supervisor, error) {
 	}
 	s := &Supervisor{
 		runDir: dir, dir: dir.path(), controller: controller,
-		orders: newOutbox(), ended: make(chan ending, 1), clock: clock.New(time.Now()),
+		orders: newOutbox(), ended: make(chan ending, 1), clock: newRunClock(time.Now()),
 		outcomes: map[string]uint32{}, said: map[string]bool{},
 		tasks: map[uint32]*task{}, workers: map[int]*worker{},
 	}
 	if len(config.Template) > 0 {
-		if s.template, err = template.Start(config.Template, config.Env); err != nil {
+		if s.template, err = startTemplate(config.Template, config.Env); err != nil {
 			return nil, fmt.Errorf("cannot start the template: %w; "+
 				"check the limit on processes (ulimit -u), or set FORKGUARD_MODE=watch", err)
 		}
 	}
-	s.notices, s.inspector, s.oom = notice.NewWriter(config.Stderr), newInspector(s.dir), limits.FindOOMKills(os.DirFS("/"))
+	s.notices, s.inspector, s.oom = newNoticeWriter(config.Stderr), newInspector(s.dir), procs.FindOOMKills(os.DirFS("/"))
 	s.processRoom, s.controllerNotes = processRoom(), s.recoverNotes(controller.PID)
 	if config.Early {
 		s.watchFromTheStart(seconds(config.NoticeAfter))
@@ -104,7 +100,7 @@ func Start(config Config) (*Supervisor, error) {
 		go s.template.Listen(templateNews{s})
 	}
 	controller.OnExit(func() { s.stop(controllerGone) })
-	go s.every(tickInterval, s.ticker())
+	go s.every(tickInterval, s.clockStep())
 	return s, nil
 }
 
@@ -139,7 +135,7 @@ func (s *Supervisor) every(interval time.Duration, step func()) {
 }
 
 // now is the run's own time, which leaves out Ctrl-Z and sleep.
-func (s *Supervisor) now() time.Duration { return s.clock.Read(time.Now()) }
+func (s *Supervisor) now() time.Duration { return s.clock.read(time.Now()) }
 
 func unixNow() float64 { return float64(time.Now().UnixMicro()) / 1e6 }
 

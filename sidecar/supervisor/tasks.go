@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/pool"
 	"forkguard/sidecar/record"
 )
 
@@ -81,7 +80,7 @@ func (s *Supervisor) release(released *plugin.TaskReleased, at float64) {
 		w.phase, w.since = idle, s.now()
 	default:
 		if !w.watched {
-			s.pool.churnUntil = s.now() + pool.ChurnMemory
+			s.pool.churnUntil = s.now() + churnMemory
 		}
 		s.dismiss(w)
 	}

@@ -5,9 +5,7 @@ import (
 	"strings"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/inspect"
-	"forkguard/sidecar/notice"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
 )
@@ -15,10 +13,10 @@ import (
 // theController stands for the host in a notice about no task.
 const theController = "controller"
 
-// lookout returns the step that has the run inspected, without the lock, and acts
+// inspectionStep returns the step that has the run inspected, without the lock, and acts
 // on the findings.
-func (s *Supervisor) lookout() func() {
-	var board notice.Board
+func (s *Supervisor) inspectionStep() func() {
+	var board noticeSchedule
 	unblocked := false
 	return func() {
 		var controller inspect.Controller
@@ -36,7 +34,7 @@ func (s *Supervisor) lookout() func() {
 		seen := s.inspector.commands.Step(commands)
 		reports := s.inspector.Look(controller, tasks)
 		s.update(func() {
-			s.announce(&board, s.act(s.addSights(reports, seen), &unblocked), seen)
+			s.announce(&board, s.act(s.addCommandViews(reports, seen), &unblocked), seen)
 		})
 	}
 }
@@ -53,10 +51,10 @@ func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []
 		case inspect.Notice:
 			standing = append(standing, report)
 		case inspect.FailTask:
-			s.condemn(t, &sentence{failure.Found(report.Finding), report.Graph})
+			s.condemn(t, &sentence{verdictOf(report.Finding), report.Graph})
 		case inspect.EndWorker:
 			s.say(report, t) // no failed result will tell of it
-			s.condemn(t, &sentence{failure.Found(report.Finding), report.Graph})
+			s.condemn(t, &sentence{verdictOf(report.Finding), report.Graph})
 		case inspect.Unblock:
 			if !*unblocked {
 				*unblocked = true
@@ -68,11 +66,11 @@ func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []
 	return standing
 }
 
-func (s *Supervisor) announce(board *notice.Board, reports []inspect.Report, seen map[uint32]remote.State) {
+func (s *Supervisor) announce(board *noticeSchedule, reports []inspect.Report, seen map[uint32]remote.State) {
 	now := s.now()
-	standing := make([]notice.Standing, len(reports))
+	standing := make([]noticeCandidate, len(reports))
 	for i, report := range reports {
-		standing[i] = notice.Standing{
+		standing[i] = noticeCandidate{
 			Subject: fmt.Sprintln(report.Controller, report.Task, report.Kind),
 			State:   fmt.Sprintln(report.Controller, report.Kind, report.WaitsOn),
 			Age:     now - s.lastEvent,
@@ -111,13 +109,13 @@ func (s *Supervisor) say(report inspect.Report, tasks ...*task) {
 		if len(tasks) > 1 {
 			where = " on " + hosts[0]
 		}
-		subject = notice.Hosts(hosts)
+		subject = someHosts(hosts)
 		text = fmt.Sprintf(`%s into "%s"%s, %s`,
-			failure.Duration(s.now()-tasks[0].since), procs.Printable(tasks[0].GetName()), where, text)
+			shortDuration(s.now()-tasks[0].since), procs.Printable(tasks[0].GetName()), where, text)
 		if report.Action == inspect.Notice && !tasks[0].answered() {
-			next = " To stop waiting: " + notice.FailCommand(hosts[:min(len(hosts), notice.HostsInCommand)], s.controller.PID)
+			next = " To stop waiting: " + failCommand(hosts[:min(len(hosts), hostsInCommand)], s.controller.PID)
 		}
 	}
 	s.notices.Say(string(report.Kind), subject, strings.TrimSpace(text+" "+report.Remedy)+next)
-	s.record.Add(incident(false, &sentence{failure.Found(report.Finding), report.Graph}, tasks...))
+	s.record.Add(incident(false, &sentence{verdictOf(report.Finding), report.Graph}, tasks...))
 }

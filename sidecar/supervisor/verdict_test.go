@@ -1,4 +1,4 @@
-package failure
+package supervisor
 
 import (
 	"strings"
@@ -14,7 +14,7 @@ import (
 
 func TestDeaths(t *testing.T) {
 	status := func(raw syscall.WaitStatus) *syscall.WaitStatus { return &raw }
-	for want, death := range map[string]Death{
+	for want, death := range map[string]death{
 		"was killed by SIGKILL 3.2 s into the task.":                              {Status: status(9)},
 		"was killed by SIGKILL 3.2 s into the task, as memory ran out.":           {Status: status(9), OutOfMemory: true},
 		"was killed by SIGTERM 3.2 s into the task.":                              {Status: status(15), OutOfMemory: true},
@@ -25,14 +25,14 @@ func TestDeaths(t *testing.T) {
 		"ended 3.2 s into the task.":                                              {},
 	} {
 		death.PID, death.Age = 4121, 3210*time.Millisecond
-		if v := Died(death); v.GetMsg() != "worker-died: the worker (pid 4121) "+want || v.GetRemedy() == "" {
+		if v := deathVerdict(death); v.GetMsg() != "worker-died: the worker (pid 4121) "+want || v.GetRemedy() == "" {
 			t.Errorf("want %q, got %v", want, v)
 		}
 	}
 }
 
 func TestDeadlineCarriesTheFinding(t *testing.T) {
-	v := Deadline(5*time.Second, verdict.Finding{
+	v := deadlineVerdict(5*time.Second, verdict.Finding{
 		Kind: verdict.LeakedPipe, Certainty: verdict.Suspected, Cause: "sleep holds its output", Waits: []string{"a wait"},
 	})
 	want := "deadline: the task was still running at its deadline of 5 s; leaked-pipe (suspected): sleep holds its output."
@@ -53,7 +53,7 @@ func TestMayStillBeRunning(t *testing.T) {
 		{lifetime.Outcome{Ended: command, Survivors: command}, false, true},
 	} {
 		var v plugin.Verdict
-		AddCommands(&v, c.outcome, c.outOfReach)
+		addCommands(&v, c.outcome, c.outOfReach)
 		if v.GetMayStillBeRunning() != c.want || strings.Contains(strings.Join(v.GetEvidence(), ""), "\x1b") {
 			t.Error(c, &v)
 		}

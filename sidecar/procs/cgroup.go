@@ -1,16 +1,14 @@
-// Package limits reads what the system allows this run, and when it enforced that.
-// The sidecar shares its user and cgroup with the controller and the workers.
-package limits
+package procs
 
 import (
 	"io/fs"
-	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// cgroups lists the directories of our cgroup and its ancestors for a controller.
+// cgroups lists the directories of our cgroup, which the whole run shares, and of its ancestors, for a controller.
 // It may be on only for an ancestor, and a container may have its own cgroup
 // mounted as the top, so not all of them exist.
 func cgroups(root fs.FS, controller string) (dirs []string) {
@@ -22,12 +20,12 @@ func cgroups(root fs.FS, controller string) (dirs []string) {
 		case len(fields) < 3:
 			continue
 		case slices.Contains(strings.Split(fields[1], ","), controller): // version 1
-			mount = path.Join(mount, controller)
+			mount = filepath.Join(mount, controller)
 		case fields[1] != "":
 			continue
 		}
-		for group := path.Join("/", fields[2]); ; group = path.Dir(group) {
-			dirs = append(dirs, path.Join(mount, group))
+		for group := filepath.Join("/", fields[2]); ; group = filepath.Dir(group) {
+			dirs = append(dirs, filepath.Join(mount, group))
 			if group == "/" {
 				break
 			}
@@ -36,8 +34,8 @@ func cgroups(root fs.FS, controller string) (dirs []string) {
 	return dirs
 }
 
-// number returns the number that follows a prefix on a line of text.
-func number(text []byte, prefix string) (int, bool) {
+// numberAfter returns the number that follows a prefix on a line of text.
+func numberAfter(text []byte, prefix string) (int, bool) {
 	for line := range strings.Lines(string(text)) {
 		if rest, found := strings.CutPrefix(line, prefix); found {
 			if words := strings.Fields(rest); len(words) > 0 {
@@ -51,5 +49,5 @@ func number(text []byte, prefix string) (int, bool) {
 
 func readNumber(root fs.FS, file, prefix string) (int, bool) {
 	text, _ := fs.ReadFile(root, file)
-	return number(text, prefix)
+	return numberAfter(text, prefix)
 }

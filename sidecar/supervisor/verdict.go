@@ -1,6 +1,4 @@
-// Package failure words the verdicts that the supervisor reaches from events:
-// what happened, to whom, the evidence and what to do.
-package failure
+package supervisor
 
 import (
 	"fmt"
@@ -13,42 +11,44 @@ import (
 	"forkguard/sidecar/verdict"
 )
 
+// A verdict is what the shim is told of a failed task: what happened, to whom, the evidence and what to do.
+
 // The kinds that no rule of the wait graph gives.
 const (
-	KindWorkerDied  = "worker-died"
-	KindSpawnFailed = "spawn-failed"
-	KindDeadline    = "deadline"
-	KindOperator    = "operator"
+	kindWorkerDied  = "worker-died"
+	kindSpawnFailed = "spawn-failed"
+	kindDeadline    = "deadline"
+	kindOperator    = "operator"
 )
 
-func proven(kind string, pid int, cause, remedy string) *plugin.Verdict {
+func provenVerdict(kind string, pid int, cause, remedy string) *plugin.Verdict {
 	return &plugin.Verdict{
 		Kind: kind, Pid: int32(pid), Certainty: string(verdict.Proven),
 		Msg: kind + ": " + cause + ".", Remedy: remedy,
 	}
 }
 
-// Stopped is the verdict on a worker that stayed stopped.
-func Stopped(pid int, stoppedFor time.Duration) *plugin.Verdict {
-	v := proven(string(verdict.WorkerStopped), pid,
-		fmt.Sprintf("the worker (pid %d) was stopped by a signal and not continued for %s", pid, Duration(stoppedFor)),
+// stoppedVerdict is the verdict on a worker that stayed stopped.
+func stoppedVerdict(pid int, stoppedFor time.Duration) *plugin.Verdict {
+	v := provenVerdict(string(verdict.WorkerStopped), pid,
+		fmt.Sprintf("the worker (pid %d) was stopped by a signal and not continued for %s", pid, shortDuration(stoppedFor)),
 		"Find what sends it SIGSTOP, or what makes it use the terminal from the background.")
 	v.Evidence = []string{"The controller kept running, and no debugger was attached."}
 	return v
 }
 
-// ResultLost is the verdict on a result that could not cross to the controller.
-func ResultLost(pid int, exceptionType string) *plugin.Verdict {
+// resultLostVerdict is the verdict on a result that could not cross to the controller.
+func resultLostVerdict(pid int, exceptionType string) *plugin.Verdict {
 	cause := fmt.Sprintf("the result of the worker (pid %d) could not be pickled or loaded", pid)
 	if exceptionType != "" {
 		cause += " (" + procs.Printable(exceptionType) + ")"
 	}
-	return proven(string(verdict.ResultLost), pid, cause,
+	return provenVerdict(string(verdict.ResultLost), pid, cause,
 		"The task itself may have done its work. Make its plugin return only plain data.")
 }
 
-// Found is the verdict that a finding of the wait graph amounts to.
-func Found(finding verdict.Finding) *plugin.Verdict {
+// verdictOf is the verdict that a finding of the wait graph amounts to.
+func verdictOf(finding verdict.Finding) *plugin.Verdict {
 	return &plugin.Verdict{
 		Kind: string(finding.Kind), Pid: int32(finding.PID), Certainty: string(finding.Certainty),
 		Msg: fmt.Sprintf("%s: %s.", finding.Kind, finding.Cause), Remedy: finding.Remedy,
@@ -56,19 +56,19 @@ func Found(finding verdict.Finding) *plugin.Verdict {
 	}
 }
 
-// Deadline is the verdict on a task that outlasted the user's limit.
-func Deadline(limit time.Duration, waiting verdict.Finding) *plugin.Verdict {
-	v := cutShort(KindDeadline, "the task was still running at its deadline of "+Duration(limit), waiting)
+// deadlineVerdict is the verdict on a task that outlasted the user's limit.
+func deadlineVerdict(limit time.Duration, waiting verdict.Finding) *plugin.Verdict {
+	v := cutShortVerdict(kindDeadline, "the task was still running at its deadline of "+shortDuration(limit), waiting)
 	v.Remedy = strings.TrimSpace(v.GetRemedy() + " If the task needs longer, raise forkguard_deadline for it.")
 	return v
 }
 
-// Operator is the verdict on a task that somebody failed by hand.
-func Operator(age time.Duration, waiting verdict.Finding) *plugin.Verdict {
-	return cutShort(KindOperator, "the task was failed on request after "+Duration(age), waiting)
+// operatorVerdict is the verdict on a task that somebody failed by hand.
+func operatorVerdict(age time.Duration, waiting verdict.Finding) *plugin.Verdict {
+	return cutShortVerdict(kindOperator, "the task was failed on request after "+shortDuration(age), waiting)
 }
 
-func cutShort(kind, cause string, waiting verdict.Finding) *plugin.Verdict {
+func cutShortVerdict(kind, cause string, waiting verdict.Finding) *plugin.Verdict {
 	switch {
 	case waiting.Cause == "":
 	case waiting.Kind == verdict.Waiting:
@@ -76,15 +76,15 @@ func cutShort(kind, cause string, waiting verdict.Finding) *plugin.Verdict {
 	default:
 		cause += fmt.Sprintf("; %s (%s): %s", waiting.Kind, waiting.Certainty, waiting.Cause)
 	}
-	v := Found(waiting)
+	v := verdictOf(waiting)
 	v.Kind, v.Certainty, v.Msg = kind, string(verdict.Proven), kind+": "+cause+"."
 	return v
 }
 
 const stillRunning = "Its command may still be running: "
 
-// AddCommands says what became of the command that the task was running.
-func AddCommands(v *plugin.Verdict, outcome lifetime.Outcome, outOfReach bool) {
+// addCommands says what became of the command that the task was running.
+func addCommands(v *plugin.Verdict, outcome lifetime.Outcome, outOfReach bool) {
 	switch {
 	case len(outcome.Survivors) > 0:
 		v.MayStillBeRunning = true
@@ -103,8 +103,8 @@ func title(process procs.Status) string {
 	return fmt.Sprintf("%s (pid %d)", procs.Printable(process.Name), process.PID)
 }
 
-// Duration is as short as a person would say it.
-func Duration(d time.Duration) string {
+// shortDuration is as short as a person would say it.
+func shortDuration(d time.Duration) string {
 	switch {
 	case d < 10*time.Second:
 		return strings.TrimSuffix(fmt.Sprintf("%.1f", d.Seconds()), ".0") + " s"

@@ -1,4 +1,4 @@
-package limits
+package procs
 
 import (
 	"math"
@@ -30,10 +30,10 @@ func TestSpareProcesses(t *testing.T) {
 		userLimit uint64
 		want      int
 	}{
-		"no limit":       {"0::/\n", 1000, math.MaxUint64, Plenty},
+		"no limit":       {"0::/\n", 1000, math.MaxUint64, PlentyOfProcesses},
 		"a tight one":    {"0::/\n", 1000, 100, 88},
 		"a loose one":    {"0::/\n", 1000, 60_000, 59_500},
-		"root is exempt": {"0::/\n", 0, 100, Plenty},
+		"root is exempt": {"0::/\n", 0, 100, PlentyOfProcesses},
 		"v2 ancestor":    {"0::/ci/job\n", 0, 100, 150},
 		"v1, exceeded":   {"3:pids:/old\n", 1000, 100, 0},
 	} {

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
@@ -18,7 +17,6 @@ import (
 const (
 	kindControllerDied = "controller-died"
 	tasksNamed         = 3
-	hostsNamed         = 5
 )
 
 // reportDeath gives the log a last line, where the controller ended without a goodbye and the log would just stop.
@@ -33,7 +31,7 @@ func (s *Supervisor) reportDeath() {
 	if status != nil && !status.Signaled() && len(inFlight) == 0 {
 		return // a plugin's or wrapper's os._exit, which lost nothing
 	}
-	ending := failure.Ending(status)
+	ending := howItEnded(status)
 	if status == nil {
 		ending = "was killed, or exited abruptly,"
 	}

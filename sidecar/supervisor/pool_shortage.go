@@ -7,9 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"forkguard/sidecar/failure"
-	"forkguard/sidecar/limits"
-	"forkguard/sidecar/pool"
+	"forkguard/sidecar/procs"
 )
 
 const (
@@ -28,9 +26,9 @@ const (
 // processRoom is how many workers fit under the limits on processes. Forking until
 // the system refuses would leave none for their commands, and fail healthy tasks.
 func processRoom() int {
-	user := unix.Rlimit{Cur: limits.Plenty}
+	user := unix.Rlimit{Cur: procs.PlentyOfProcesses}
 	_ = unix.Getrlimit(unix.RLIMIT_NPROC, &user)
-	spare := limits.SpareProcesses(os.DirFS("/"), os.Getuid(), user.Cur)
+	spare := procs.SpareProcesses(os.DirFS("/"), os.Getuid(), user.Cur)
 	return max((spare-reservedThreads)/processesPerTask, 1)
 }
 
@@ -45,11 +43,11 @@ func (s *Supervisor) capacity() int {
 	return capacity
 }
 
-func (s *Supervisor) shortOf(state pool.State) failure.Shortage {
+func (s *Supervisor) shortOf(state poolCounts) shortage {
 	if s.processRoom <= state.Capacity {
-		return failure.FewProcesses(state.Capacity, state.Forks)
+		return processShortage(state.Capacity, state.Forks)
 	}
-	return failure.FewDescriptors(state.Capacity, state.Forks)
+	return descriptorShortage(state.Capacity, state.Forks)
 }
 
 // suspectStillborn waits to hear whether a worker that is gone had joined. Until
@@ -62,7 +60,7 @@ func (s *Supervisor) suspectStillborn(w *worker) {
 	s.after(patience, func() {
 		if w.phase == starting {
 			s.forget(w)
-			s.spawnFailed(failure.Stillborn(w.status))
+			s.spawnFailed(stillbornShortage(w.status))
 		}
 	})
 }
@@ -70,14 +68,14 @@ func (s *Supervisor) suspectStillborn(w *worker) {
 func (s *Supervisor) forkRefused(errno syscall.Errno) {
 	s.pool.ordered, s.pool.answeredAt = s.pool.ordered-1, s.now()
 	if s.pool.failures == 0 {
-		state, _ := s.census(false)
+		state, _ := s.countPool(false)
 		alive := state.Starting - s.pool.ordered + state.Idle + state.Busy
 		s.pool.squeezedTo, s.pool.squeezedUntil = max(alive/processesPerTask, 1), s.now()+squeezeMemory
 	}
-	s.spawnFailed(failure.ForkRefused(errno))
+	s.spawnFailed(forkShortage(errno))
 }
 
-func (s *Supervisor) spawnFailed(why failure.Shortage) {
+func (s *Supervisor) spawnFailed(why shortage) {
 	s.warnShort(why)
 	if s.now() < s.pool.retryAt {
 		return // ordered together with one that has already failed
@@ -87,19 +85,19 @@ func (s *Supervisor) spawnFailed(why failure.Shortage) {
 	s.pool.retryAt = s.now() + delay
 	s.after(delay, func() {})
 
-	if state, _ := s.census(false); s.pool.failures < giveUpAfter || state.Idle+state.Busy > 0 {
+	if state, _ := s.countPool(false); s.pool.failures < giveUpAfter || state.Idle+state.Busy > 0 {
 		return
 	}
 	for _, t := range s.tasks {
 		if t.waitsForPool() {
-			s.condemn(t, &sentence{Verdict: failure.SpawnFailed(why)})
+			s.condemn(t, &sentence{Verdict: spawnFailedVerdict(why)})
 		}
 	}
 }
 
-func (s *Supervisor) warnShort(why failure.Shortage) {
-	if !s.said[failure.KindSpawnFailed] {
-		s.said[failure.KindSpawnFailed] = true
-		s.fallBack(failure.KindSpawnFailed, "going on with fewer workers, because "+why.Cause+". "+why.Remedy)
+func (s *Supervisor) warnShort(why shortage) {
+	if !s.said[kindSpawnFailed] {
+		s.said[kindSpawnFailed] = true
+		s.fallBack(kindSpawnFailed, "going on with fewer workers, because "+why.Cause+". "+why.Remedy)
 	}
 }

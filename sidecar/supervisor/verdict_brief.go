@@ -1,4 +1,4 @@
-package failure
+package supervisor
 
 import (
 	"path"
@@ -19,9 +19,9 @@ const (
 	lineFrame = 190
 )
 
-// Brief returns the verdict as a failed result shows it; the record keeps the whole. The message,
+// briefVerdict returns the verdict as a failed result shows it; the record keeps the whole. The message,
 // the remedy and the frames that matter always stay. Evidence and waits fill what room is left.
-func Brief(whole *plugin.Verdict) *plugin.Verdict {
+func briefVerdict(whole *plugin.Verdict) *plugin.Verdict {
 	v := proto.CloneOf(whole)
 	v.Stack = strings.Join(tellingFrames(v.GetStack()), ", from ")
 	room := lineBudget - lineFrame - len(v.GetMsg()) - len(v.GetRemedy()) - len(v.GetPlugin()) - len(v.GetStack())

@@ -1,15 +1,15 @@
-package limits
+package procs
 
 import (
 	"io/fs"
-	"path"
+	"path/filepath"
 	"time"
 )
 
 const (
-	killsKey = "oom_kill "
-	// recently allows for a poll that falls between the kill and the news of the death.
-	recently = 2 * time.Second
+	oomKillsKey = "oom_kill "
+	// recentKill allows for a poll that falls between the kill and the news of the death.
+	recentKill = 2 * time.Second
 )
 
 // OOMKills notices when the cgroup's count of out-of-memory kills rises.
@@ -24,8 +24,8 @@ type OOMKills struct {
 func FindOOMKills(root fs.FS) *OOMKills {
 	for _, dir := range cgroups(root, "memory") {
 		for _, name := range []string{"memory.events", "memory.oom_control"} {
-			if kills, ok := readNumber(root, path.Join(dir, name), killsKey); ok {
-				return &OOMKills{root: root, file: path.Join(dir, name), kills: kills}
+			if kills, ok := readNumber(root, filepath.Join(dir, name), oomKillsKey); ok {
+				return &OOMKills{root: root, file: filepath.Join(dir, name), kills: kills}
 			}
 		}
 	}
@@ -38,8 +38,8 @@ func (c *OOMKills) Poll(now time.Time) bool {
 	if c.file == "" {
 		return false
 	}
-	if kills, ok := readNumber(c.root, c.file, killsKey); ok && kills > c.kills {
+	if kills, ok := readNumber(c.root, c.file, oomKillsKey); ok && kills > c.kills {
 		c.kills, c.roseAt = kills, now
 	}
-	return now.Sub(c.roseAt) < recently
+	return now.Sub(c.roseAt) < recentKill
 }

@@ -1,4 +1,4 @@
-package clock
+package supervisor
 
 import (
 	"testing"
@@ -7,7 +7,7 @@ import (
 
 func TestStopsAndFreezesAreLeftOut(t *testing.T) {
 	now := time.Now()
-	c := New(now)
+	c := newRunClock(now)
 	for i, step := range []struct {
 		wait    time.Duration
 		stopped bool
@@ -21,9 +21,9 @@ func TestStopsAndFreezesAreLeftOut(t *testing.T) {
 		{3_600_000, false, 1600},
 	} {
 		now = now.Add(step.wait * time.Millisecond)
-		before := c.Read(now)
-		c.Tick(now, step.stopped)
-		if got := c.Read(now); got != step.want*time.Millisecond || got != before {
+		before := c.read(now)
+		c.tick(now, step.stopped)
+		if got := c.read(now); got != step.want*time.Millisecond || got != before {
 			t.Errorf("step %d: %v, and %v before the tick", i, got, before)
 		}
 	}

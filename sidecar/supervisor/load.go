@@ -14,14 +14,14 @@ const (
 	longestSpan  = 5 * time.Second
 )
 
-// meter measures what each worker and its descendants use, when somebody asks.
-type meter struct {
+// loadSampler measures what each worker and its descendants use, when somebody asks.
+type loadSampler struct {
 	mu    sync.Mutex // guards the rest
 	table procs.Table
-	last  sample
+	last  loadSample
 }
 
-type sample struct {
+type loadSample struct {
 	at    time.Time
 	loads map[int]load // by worker
 }
@@ -33,7 +33,7 @@ type load struct {
 }
 
 // measure gives the load since the last call, or waits a moment to have one.
-func (m *meter) measure(tasks []inspect.Task) []load {
+func (m *loadSampler) measure(tasks []inspect.Task) []load {
 	if len(tasks) == 0 {
 		return nil
 	}
@@ -55,9 +55,9 @@ func (m *meter) measure(tasks []inspect.Task) []load {
 	return loads
 }
 
-func (m *meter) take(tasks []inspect.Task) sample {
+func (m *loadSampler) take(tasks []inspect.Task) loadSample {
 	_ = m.table.Refresh() // without it the workers themselves are still measured
-	taken := sample{at: time.Now(), loads: make(map[int]load, len(tasks))}
+	taken := loadSample{at: time.Now(), loads: make(map[int]load, len(tasks))}
 	for _, task := range tasks {
 		family := []int{task.PID}
 		for _, descendant := range m.table.Descendants(task.PID) {

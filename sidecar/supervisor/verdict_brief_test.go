@@ -1,4 +1,4 @@
-package failure
+package supervisor
 
 import (
 	"strings"
@@ -40,7 +40,7 @@ func TestABriefVerdictKeepsWhatMatters(t *testing.T) {
 		Msg: "worker-died: it did.", Stack: notes.Parse(crashOn314).Crash(), Waits: []string{"a", long},
 		Evidence: []string{long, "short", stillRunning + long},
 	}
-	brief := Brief(whole)
+	brief := briefVerdict(whole)
 	if want := "_speed.so in decode+0x10, from native.py:1 in one, from client.py:2 in two, from api.py:4 in run"; brief.GetStack() != want {
 		t.Errorf("got %s", brief.GetStack())
 	}

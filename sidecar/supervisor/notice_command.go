@@ -1,4 +1,4 @@
-package notice
+package supervisor
 
 import (
 	"fmt"
@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// HostsInCommand bounds the hosts that one notice's command should name.
-const HostsInCommand = 50
+// hostsInCommand bounds the hosts that one notice's command should name.
+const hostsInCommand = 50
 
 var plainWord = regexp.MustCompile(`^[\w.:@/+-]+$`)
 
-// FailCommand returns the command that fails these hosts' tasks in the run of that controller, ready to paste.
-func FailCommand(hosts []string, controller int) string {
+// failCommand returns the command that fails these hosts' tasks in the run of that controller, ready to paste.
+func failCommand(hosts []string, controller int) string {
 	words := []string{"forkguard", "fail"}
 	if slices.ContainsFunc(hosts, func(host string) bool { return strings.HasPrefix(host, "-") }) {
 		words = append(words, "--")

@@ -1,4 +1,4 @@
-package notice
+package supervisor
 
 import (
 	"cmp"
@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	// gather lets hosts that began a task together reach their notice together.
-	gather       = time.Second
+	// noticeGather lets hosts that began a task together reach their notice together.
+	noticeGather = time.Second
 	firstRepeat  = 30 * time.Second
 	longestQuiet = 30 * time.Minute
 	hostsNamed   = 5
 )
 
-// Standing is one task's, or the controller's, state that deserves a notice now.
-type Standing struct {
+// noticeCandidate is one task's, or the controller's, state that deserves a notice now.
+type noticeCandidate struct {
 	Subject string // the same for as long as it is one wait, though its State flickers
 	State   string // equal for all those that one notice may speak of
 	Age     time.Duration
@@ -28,8 +28,8 @@ type Standing struct {
 	Since time.Duration
 }
 
-// Board decides which notices are due.
-type Board struct {
+// noticeSchedule decides which notices are due.
+type noticeSchedule struct {
 	due  map[string]time.Duration // by subject
 	said map[string]time.Duration // by state
 }
@@ -37,12 +37,12 @@ type Board struct {
 // Due takes all that stands at a time, and returns the groups to speak of now, as
 // indexes into standing, oldest first. A subject's notices come at ever longer
 // intervals, and hosts that trickle into a state do not get one each.
-func (b *Board) Due(now time.Duration, standing []Standing) (due [][]int) {
+func (b *noticeSchedule) Due(now time.Duration, standing []noticeCandidate) (due [][]int) {
 	b.forget(now)
 	members, ripe := map[string][]int{}, map[string]bool{}
 	var hold time.Duration
-	if slices.ContainsFunc(standing, func(s Standing) bool { return s.Pending }) {
-		hold = gather
+	if slices.ContainsFunc(standing, func(s noticeCandidate) bool { return s.Pending }) {
+		hold = noticeGather
 	}
 	for i, s := range standing {
 		if s.Pending {
@@ -50,7 +50,7 @@ func (b *Board) Due(now time.Duration, standing []Standing) (due [][]int) {
 		}
 		members[s.State] = append(members[s.State], i)
 		if _, known := b.due[s.Subject]; !known {
-			b.due[s.Subject] = max(cmp.Or(s.Since, now)+gather, now-gather/2)
+			b.due[s.Subject] = max(cmp.Or(s.Since, now)+noticeGather, now-noticeGather/2)
 		}
 		if _, recent := b.said[s.State]; !recent && now >= b.due[s.Subject]+hold {
 			ripe[s.State] = true
@@ -68,7 +68,7 @@ func (b *Board) Due(now time.Duration, standing []Standing) (due [][]int) {
 	return due
 }
 
-func (b *Board) forget(now time.Duration) {
+func (b *noticeSchedule) forget(now time.Duration) {
 	if b.due == nil {
 		b.due, b.said = map[string]time.Duration{}, map[string]time.Duration{}
 	}
@@ -77,8 +77,8 @@ func (b *Board) forget(now time.Duration) {
 	maps.DeleteFunc(b.said, stale)
 }
 
-// Hosts names a few hosts and counts the rest.
-func Hosts(hosts []string) string {
+// someHosts names a few hosts and counts the rest.
+func someHosts(hosts []string) string {
 	if len(hosts) <= hostsNamed {
 		return strings.Join(hosts, ", ")
 	}

@@ -1,4 +1,4 @@
-package failure
+package supervisor
 
 import (
 	"fmt"
@@ -12,8 +12,8 @@ import (
 	"forkguard/sidecar/procs"
 )
 
-// Death is what is known of a worker that ended before its result arrived.
-type Death struct {
+// death is what is known of a worker that ended before its result arrived.
+type death struct {
 	PID           int
 	Age           time.Duration       // of its task
 	Status        *syscall.WaitStatus // nil if nobody could tell
@@ -23,17 +23,17 @@ type Death struct {
 	OutOfMemory   bool // the cgroup's count of such kills has just risen
 }
 
-// Died is the verdict on a death.
-func Died(d Death) *plugin.Verdict {
-	ending := Ending(d.Status)
+// deathVerdict is the verdict on a death.
+func deathVerdict(d death) *plugin.Verdict {
+	ending := howItEnded(d.Status)
 	if d.LivedOn {
 		ending, d.Status = "dropped its connection to the controller", nil
 	}
-	cause := fmt.Sprintf("the worker (pid %d) %s %s into the task", d.PID, ending, Duration(d.Age))
+	cause := fmt.Sprintf("the worker (pid %d) %s %s into the task", d.PID, ending, shortDuration(d.Age))
 	if d.ExceptionType != "" {
 		cause += ", after an uncaught " + procs.Printable(d.ExceptionType)
 	}
-	v := proven(KindWorkerDied, d.PID, cause, "")
+	v := provenVerdict(kindWorkerDied, d.PID, cause, "")
 	v.Stack = d.Stack
 
 	var signal syscall.Signal
@@ -52,7 +52,7 @@ func Died(d Death) *plugin.Verdict {
 	case d.LivedOn:
 		v.Remedy = "A plugin probably closed descriptors that it did not open, or called exec."
 	case d.OutOfMemory && (signal == syscall.SIGKILL || d.Status == nil):
-		v.Msg = KindWorkerDied + ": " + cause + ", as memory ran out."
+		v.Msg = kindWorkerDied + ": " + cause + ", as memory ran out."
 		v.Evidence = []string{"The controller's cgroup recorded an out-of-memory kill at that moment."}
 		v.Remedy = "Lower forks or add memory."
 	case d.Stack != "" || isCrash(signal):
@@ -69,8 +69,8 @@ func Died(d Death) *plugin.Verdict {
 	return v
 }
 
-// Ending says how a process ended, to follow its name.
-func Ending(status *syscall.WaitStatus) string {
+// howItEnded says how a process ended, to follow its name.
+func howItEnded(status *syscall.WaitStatus) string {
 	switch {
 	case status == nil:
 		return "ended"
@@ -92,9 +92,9 @@ func isCrash(signal syscall.Signal) bool {
 		signal == syscall.SIGILL || signal == syscall.SIGFPE
 }
 
-// Inherited is the verdict on a task whose sidecar condemned it and was then replaced.
-func Inherited(pid int) *plugin.Verdict {
-	return proven(KindWorkerDied, pid,
+// orphanedVerdict is the verdict on a task whose sidecar condemned it and was then replaced.
+func orphanedVerdict(pid int) *plugin.Verdict {
+	return provenVerdict(kindWorkerDied, pid,
 		fmt.Sprintf("the worker (pid %d) was ended on the order of a sidecar that was lost before it gave the reason", pid),
 		"Run the task again to learn the reason.")
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/failure"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/waitgraph"
@@ -79,11 +78,11 @@ func (s *Supervisor) conclude(t *task) {
 		return
 	}
 	t.concluding = true
-	why := s.judge(t)
+	why := s.verdictOn(t)
 	s.endWork(t, func(outcome lifetime.Outcome) {
 		v := why.Verdict
 		v.Task = t.GetTask()
-		failure.AddCommands(v, outcome, t.GetOutOfReach() && !t.endedRemotely)
+		addCommands(v, outcome, t.GetOutOfReach() && !t.endedRemotely)
 		if t.endedRemotely {
 			v.Evidence = append(v.Evidence, "The command was also ended on the target, on request.")
 		}
@@ -92,7 +91,7 @@ func (s *Supervisor) conclude(t *task) {
 			v.Evidence = append(v.Evidence, fmt.Sprintf("A persistent connection (pid %d) was still waiting for its device, "+
 				"and was closed. The next task opens a new one.", connection.PID))
 		}
-		s.orders.put(&plugin.Order{What: &plugin.Order_Verdict{Verdict: failure.Brief(v)}})
+		s.orders.put(&plugin.Order{What: &plugin.Order_Verdict{Verdict: briefVerdict(v)}})
 		if t.answered() {
 			s.finish(t, unixNow(), nil)
 			return
@@ -130,23 +129,23 @@ func (s *Supervisor) endWork(t *task, done func(lifetime.Outcome)) {
 	})
 }
 
-func (s *Supervisor) judge(t *task) *sentence {
+func (s *Supervisor) verdictOn(t *task) *sentence {
 	switch cause := t.abandoned.GetCause(); {
 	case cause == plugin.TaskAbandoned_CONDEMNED && t.sentence != nil:
 		return t.sentence
 	case cause == plugin.TaskAbandoned_RESULT_LOST:
-		return &sentence{Verdict: failure.ResultLost(t.pid, t.abandoned.GetExceptionType())}
+		return &sentence{Verdict: resultLostVerdict(t.pid, t.abandoned.GetExceptionType())}
 	case cause == plugin.TaskAbandoned_FORK_FAILED:
-		return &sentence{Verdict: failure.SpawnFailed(failure.ForkRefused(syscall.Errno(t.abandoned.GetErrno())))}
+		return &sentence{Verdict: spawnFailedVerdict(forkShortage(syscall.Errno(t.abandoned.GetErrno())))}
 	case cause == plugin.TaskAbandoned_CONDEMNED:
-		return &sentence{Verdict: failure.Inherited(t.pid)}
+		return &sentence{Verdict: orphanedVerdict(t.pid)}
 	}
-	death := failure.Death{PID: t.pid, Age: s.now() - t.since, ExceptionType: t.abandoned.GetExceptionType()}
+	death := death{PID: t.pid, Age: s.now() - t.since, ExceptionType: t.abandoned.GetExceptionType()}
 	if w := t.worker; w != nil {
 		death.Status, death.LivedOn = w.status, !w.gone && w.process != nil
 		death.Age = max(cmp.Or(w.goneAt, s.now())-t.since, 0)
 		death.Stack = notes.Read(s.dir, w.pid).Crash()
 		death.OutOfMemory = s.oom.Poll(time.Now())
 	}
-	return &sentence{Verdict: failure.Died(death)}
+	return &sentence{Verdict: deathVerdict(death)}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/pool"
 	"forkguard/sidecar/procs"
 )
 
@@ -32,29 +31,29 @@ func (s *Supervisor) resize(probe bool) {
 	if s.template == nil || s.templateLost || !s.greeted() || s.over || s.exiting != nil {
 		return
 	}
-	state, idlers := s.census(probe)
-	change := pool.Decide(state)
+	state, idlers := s.countPool(probe)
+	change := poolChange(state)
 	switch {
 	case change > 0:
 		s.fork(change, state)
 	case change < 0:
 		s.retire(-change, idlers)
 	}
-	if pool.Short(state) {
+	if poolIsShort(state) {
 		s.warnShort(s.shortOf(state))
 	}
-	if !s.pool.ticking && pool.Growable(state) && s.pool.failures == 0 {
+	if !s.pool.ticking && poolCanGrow(state) && s.pool.failures == 0 {
 		s.pool.ticking = true
-		s.after(pool.Tick, func() {
+		s.after(poolTick, func() {
 			s.pool.ticking = false
 			s.resize(true)
 		})
 	}
 }
 
-func (s *Supervisor) census(probe bool) (state pool.State, idlers []*worker) {
+func (s *Supervisor) countPool(probe bool) (state poolCounts, idlers []*worker) {
 	now := s.now()
-	state = pool.State{
+	state = poolCounts{
 		Forks: int(s.play.GetForks()), Capacity: s.capacity(), CPUs: runtime.NumCPU(),
 		Backlog: s.backlog(), Starting: s.pool.ordered, Churning: now < s.pool.churnUntil,
 	}
@@ -66,12 +65,12 @@ func (s *Supervisor) census(probe bool) (state pool.State, idlers []*worker) {
 		case w.phase == idle:
 			state.Idle++
 			idlers = append(idlers, w)
-			if now-w.since >= pool.IdleLife {
+			if now-w.since >= idleLife {
 				state.LongIdle++
 			}
 		case w.phase == busy && w.task != nil:
 			state.Busy++
-			w.task.stalled = w.task.stalled || pool.Stalled(now-w.task.since, func() bool { return probe && w.blocked() })
+			w.task.stalled = w.task.stalled || isStalled(now-w.task.since, func() bool { return probe && w.blocked() })
 			if w.task.stalled {
 				state.Stalled++
 			}
@@ -97,7 +96,7 @@ func (w *worker) blocked() bool {
 	return err != nil || status.State != procs.Running
 }
 
-func (s *Supervisor) fork(count int, state pool.State) {
+func (s *Supervisor) fork(count int, state poolCounts) {
 	if s.pool.failures > 0 {
 		if s.now() < s.pool.retryAt || state.Starting > 0 {
 			return
