@@ -38,12 +38,12 @@ A command that cannot be found gives status 127, and one that cannot be run 126.
 	}
 	command.Flags().SetInterspersed(false)
 	root.AddCommand(command, &cobra.Command{
-		Use:    launch.WitnessCommand + " PID MARK",
+		Use:    launch.GuardCheckCommand + " PID MARK",
 		Short:  "Say if a command ends with nothing guarded; run starts this",
 		Hidden: true,
 		Args:   cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			unguarded, err := launch.Witness(args[0], args[1])
+			unguarded, err := launch.CheckGuarded(args[0], args[1])
 			if unguarded {
 				fmt.Fprintln(os.Stderr, "forkguard: the command ended, and no Ansible run below it was guarded. If it ran one, "+
 					"something kept PYTHONPATH from it (sudo, a container, python -E); use `forkguard enable` instead.")

@@ -16,12 +16,12 @@ type controllerWatch struct {
 	noticeDue bool
 	retries   int
 	next      time.Duration
-	witnesses []procs.Witness
+	rechecks  []procs.Recheck
 	before    *procs.Snapshot
-	report    Report
+	decision  Decision
 }
 
-func (in *Inspector) lookAtController(controller Controller, tasks []*watch) []Report {
+func (in *Inspector) lookAtController(controller Controller, tasks []*watch) []Decision {
 	w := &in.controller
 	if controller.Idle < w.idle || controller.Exiting != w.exiting {
 		*w = controllerWatch{exiting: controller.Exiting}
@@ -30,21 +30,21 @@ func (in *Inspector) lookAtController(controller Controller, tasks []*watch) []R
 	w.noticeDue = controller.NoticeAfter > 0 && w.idle >= controller.NoticeAfter
 	// A fork that waits for the controller may close a cycle, which must not wait for a notice.
 	asked := slices.ContainsFunc(tasks, func(t *watch) bool { return t.asking })
-	changed := slices.ContainsFunc(w.witnesses, func(holds procs.Witness) bool { return !holds() })
+	changed := slices.ContainsFunc(w.rechecks, func(holds procs.Recheck) bool { return !holds() })
 	if (w.noticeDue || w.exiting || asked) && (w.idle >= w.next || changed) {
-		if reports := in.examineController(controller, tasks); reports != nil {
-			return reports
+		if decisions := in.examineController(controller, tasks); decisions != nil {
+			return decisions
 		}
 	}
-	if w.report.Action == None {
+	if w.decision.Action == None {
 		return nil
 	}
-	return []Report{w.report}
+	return []Decision{w.decision}
 }
 
-// examineController renews the report on the controller. It returns those on any tasks that hold it up for good.
-func (in *Inspector) examineController(controller Controller, tasks []*watch) []Report {
-	w, s := &in.controller, in.newSurvey(&in.table, controller)
+// examineController renews the decision on the controller. It returns those on any tasks that hold it up for good.
+func (in *Inspector) examineController(controller Controller, tasks []*watch) []Decision {
+	w, s := &in.controller, in.newInspection(&in.table, controller)
 	if s == nil {
 		return nil
 	}
@@ -63,16 +63,16 @@ func (in *Inspector) examineController(controller Controller, tasks []*watch) []
 		w.next = min(w.next, w.idle+s.alarms[controller.PID])
 		return nil
 	}
-	switch ruling := judge.Controller(controller.PID); {
-	case ruling.Certainty == verdict.Proven && in.closeInheritedEnds(ruling):
+	switch finding := judge.Controller(controller.PID); {
+	case finding.Certainty == verdict.Proven && in.closeInheritedEnds(finding):
 		w.next = w.idle
-	case ruling.Certainty == verdict.Proven:
-		return in.breakCycle(ruling, v, tasks)
-	case first || ruling.Stuck || ruling.Kind == verdict.LeakedPipe && w.retry():
+	case finding.Certainty == verdict.Proven:
+		return in.breakCycle(finding, v, tasks)
+	case first || finding.Stuck || finding.Kind == verdict.LeakedPipe && w.retry():
 		w.next = w.idle // what merely happens to be under way is told apart by a second look
 	case w.noticeDue:
 		inFlight := slices.ContainsFunc(tasks, func(t *watch) bool { return !t.Answered })
-		in.decideOnIdle(ruling, v, !inFlight || judge.MainThreadStill(controller.PID), inFlight)
+		in.decideOnIdle(finding, v, !inFlight || judge.MainThreadStill(controller.PID), inFlight)
 	}
 	return nil
 }
@@ -83,41 +83,41 @@ func (w *controllerWatch) retry() bool {
 	return w.retries%4 != 0
 }
 
-func (in *Inspector) breakCycle(ruling verdict.Ruling, v *waitgraph.Vertex, tasks []*watch) []Report {
-	finding := in.seeController(ruling, v.ID, true).Finding
-	var reports []Report
+func (in *Inspector) breakCycle(finding verdict.Finding, v *waitgraph.Vertex, tasks []*watch) []Decision {
+	finding = in.seeController(finding, v.ID, true)
+	var decisions []Decision
 	for _, task := range tasks {
-		if slices.Contains(ruling.Holders, task.PID) {
-			report := Report{Finding: finding, Task: task.ID, Action: task.ending()}
-			report.PID, report.Host = task.PID, procs.Printable(task.Host)
-			reports = append(reports, report)
+		if slices.Contains(finding.Holders, task.PID) {
+			decision := Decision{Finding: finding, Task: task.ID, Action: task.ending()}
+			decision.PID, decision.Host = task.PID, procs.Printable(task.Host)
+			decisions = append(decisions, decision)
 		}
 	}
-	return reports
+	return decisions
 }
 
-func (in *Inspector) decideOnExit(ruling verdict.Ruling, v *waitgraph.Vertex) {
+func (in *Inspector) decideOnExit(finding verdict.Finding, v *waitgraph.Vertex) {
 	w := &in.controller
-	w.witnesses = signsOfChange(v)
+	w.rechecks = signsOfChange(v)
 	switch {
-	case ruling.Certainty == verdict.Proven:
-		in.reportOnController(ruling, v, Unblock)
-	case ruling.Stuck:
+	case finding.Certainty == verdict.Proven:
+		in.decideOnController(finding, v, Unblock)
+	case finding.Stuck:
 		w.next = w.idle
-	case w.noticeDue && w.report.Action == None:
-		in.reportOnController(ruling, v, Notice)
+	case w.noticeDue && w.decision.Action == None:
+		in.decideOnController(finding, v, Notice)
 	}
 }
 
 // decideOnIdle signals the controller for its stacks only if it is held up itself, and not if it waits for a slow task.
-func (in *Inspector) decideOnIdle(ruling verdict.Ruling, v *waitgraph.Vertex, heldUp, inFlight bool) {
-	mayAsk := ruling.Kind != verdict.Prompt && ruling.Kind != verdict.OutputBlocked && (heldUp || ruling.Kind != verdict.Waiting)
-	in.controller.report = Report{}
-	if ruling = in.seeController(ruling, v.ID, mayAsk); !inFlight || ruling.OwnWait() {
-		in.controller.report = Report{Finding: ruling.Finding, Controller: true, Action: Notice}
+func (in *Inspector) decideOnIdle(finding verdict.Finding, v *waitgraph.Vertex, heldUp, inFlight bool) {
+	mayAsk := finding.Kind != verdict.Prompt && finding.Kind != verdict.OutputBlocked && (heldUp || finding.Kind != verdict.Waiting)
+	in.controller.decision = Decision{}
+	if finding = in.seeController(finding, v.ID, mayAsk); !inFlight || finding.OwnWait() {
+		in.controller.decision = Decision{Finding: finding, Controller: true, Action: Notice}
 	}
 }
 
-func (in *Inspector) reportOnController(ruling verdict.Ruling, v *waitgraph.Vertex, action Action) {
-	in.controller.report = Report{Finding: in.seeController(ruling, v.ID, true).Finding, Controller: true, Action: action}
+func (in *Inspector) decideOnController(finding verdict.Finding, v *waitgraph.Vertex, action Action) {
+	in.controller.decision = Decision{Finding: in.seeController(finding, v.ID, true), Controller: true, Action: action}
 }

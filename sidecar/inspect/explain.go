@@ -15,10 +15,10 @@ const (
 	controllerPatience = 2 * time.Second
 )
 
-// memo is what the last Look knew of a task.
-type memo struct {
+// lastLook is what the last Look knew of a task.
+type lastLook struct {
 	holders []int
-	leak    *verdict.Ruling
+	leak    *verdict.Finding
 	finding verdict.Finding // if it had a notice
 }
 
@@ -50,9 +50,9 @@ func (in *Inspector) Explain(controller Controller, tasks []Task) []verdict.Find
 	if inTime {
 		return findings
 	}
-	memos := *in.memos.Load()
+	last := *in.lastLooks.Load()
 	for _, task := range tasks {
-		finding := memos[watchKey{task.ID, task.PID}].finding
+		finding := last[watchKey{task.ID, task.PID}].finding
 		if finding.Kind == "" {
 			finding = verdict.Finding{Kind: verdict.Waiting, PID: task.PID, WaitsOn: "something unknown: /proc is slow to answer"}
 		}
@@ -66,22 +66,22 @@ func (in *Inspector) ExplainController(controller Controller, inFlight bool) *ve
 	if controller.Idle < controllerPatience {
 		return nil
 	}
-	finding, _ := glance(in, func(table *procs.Table) *verdict.Finding {
-		s := in.newSurvey(table, controller)
+	heldUp, _ := glance(in, func(table *procs.Table) *verdict.Finding {
+		s := in.newInspection(table, controller)
 		if s == nil {
 			return nil
 		}
 		judge := s.judgeController(nil, controller.Exiting)
-		ruling := judge.Controller(controller.PID)
+		finding := judge.Controller(controller.PID)
 		if controller.Exiting {
-			ruling = judge.ExitingController(controller.PID, controller.Threads)
+			finding = judge.ExitingController(controller.PID, controller.Threads)
 		}
-		if ruling = in.seeController(ruling, s.controller, false); inFlight && !ruling.OwnWait() {
+		if finding = in.seeController(finding, s.controller, false); inFlight && !finding.OwnWait() {
 			return nil
 		}
-		return &ruling.Finding
+		return &finding
 	})
-	return finding
+	return heldUp
 }
 
 // ExplainWithStacks is for tasks about to be failed, whose workers may be asked for their stacks.
@@ -94,40 +94,40 @@ func (in *Inspector) explain(table *procs.Table, controller Controller, tasks []
 	if len(tasks) == 0 {
 		return nil
 	}
-	memos, watches := *in.memos.Load(), make([]*watch, len(tasks))
+	last, watches := *in.lastLooks.Load(), make([]*watch, len(tasks))
 	for i, task := range tasks {
 		watches[i] = newWatch(task)
-		watches[i].asked, watches[i].holders = true, memos[watchKey{task.ID, task.PID}].holders
+		watches[i].asked, watches[i].holders = true, last[watchKey{task.ID, task.PID}].holders
 	}
-	if s := in.newSurvey(table, controller); s != nil {
+	if s := in.newInspection(table, controller); s != nil {
 		s.examine(watches)
 		for _, w := range watches {
 			// A leak whose reader happens to be awake is a leak still.
-			if leak := memos[watchKey{w.ID, w.PID}].leak; leak != nil && w.ruling.Kind == verdict.Waiting {
-				w.ruling = *leak
+			if leak := last[watchKey{w.ID, w.PID}].leak; leak != nil && w.finding.Kind == verdict.Waiting {
+				w.finding = *leak
 			}
 		}
 		s.describe(watches, func(*watch) bool { return mayAsk })
 	}
 	findings := make([]verdict.Finding, len(watches))
 	for i, w := range watches {
-		findings[i] = w.finding
+		findings[i] = w.detailed
 	}
 	return findings
 }
 
 // remember publishes what Explain needs of the watches.
 func (in *Inspector) remember() {
-	memos := make(map[watchKey]memo, len(in.watches))
+	last := make(map[watchKey]lastLook, len(in.watches))
 	for key, w := range in.watches {
-		known := memo{holders: w.holders}
+		known := lastLook{holders: w.holders}
 		if w.leak != nil {
-			known.leak = new(w.ruling)
+			known.leak = new(w.finding)
 		}
 		if w.action != None {
-			known.finding = w.finding
+			known.finding = w.detailed
 		}
-		memos[key] = known
+		last[key] = known
 	}
-	in.memos.Store(&memos)
+	in.lastLooks.Store(&last)
 }

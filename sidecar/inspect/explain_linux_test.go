@@ -21,7 +21,7 @@ func TestAStuckReadStrandsNoRefresh(t *testing.T) {
 	if err := syscall.Mkfifo(pipe, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	looked := make(chan []Report, 1)
+	looked := make(chan []Decision, 1)
 	go func() { looked <- s.Look(controller, s.tasks) }()
 	for stacks := make([]byte, 1<<20); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("notes.Read(")); {
 		time.Sleep(pace)

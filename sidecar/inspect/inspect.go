@@ -45,8 +45,8 @@ const (
 	Unblock          // tell the controller to stop waiting for its threads
 )
 
-// Report is a finding with its action.
-type Report struct {
+// Decision is a finding, and what to do about it.
+type Decision struct {
 	verdict.Finding
 	Task       uint32
 	Controller bool // it is about the controller, so Task means nothing

@@ -46,12 +46,12 @@ master, slave = pty.openpty(); child = subprocess.Popen(["head", "-n1"], stdin=s
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newStage(t, Task{}, test.script)
-			report := s.await(ends)[0]
-			if report.Action != FailTask || report.Kind != test.kind || report.Certainty != verdict.Proven || !strings.Contains(report.Cause, test.cause) {
-				t.Errorf("got %+v", report)
+			decision := s.await(ends)[0]
+			if decision.Action != FailTask || decision.Kind != test.kind || decision.Certainty != verdict.Proven || !strings.Contains(decision.Cause, test.cause) {
+				t.Errorf("got %+v", decision)
 			}
-			if !strings.Contains(report.Stacks, "<string>:") {
-				t.Errorf("no stacks in %+v", report)
+			if !strings.Contains(decision.Stacks, "<string>:") {
+				t.Errorf("no stacks in %+v", decision)
 			}
 		})
 	}
@@ -140,8 +140,8 @@ func TestOneFaultCostsOneTask(t *testing.T) {
 			t.Parallel()
 			s := newStage(t, Task{}, test.scripts...)
 			for range 3 {
-				if reports := s.await(ends); len(reports) != 1 || reports[0].Task != test.victim {
-					t.Fatalf("got %+v", reports)
+				if decisions := s.await(ends); len(decisions) != 1 || decisions[0].Task != test.victim {
+					t.Fatalf("got %+v", decisions)
 				}
 			}
 		})
@@ -157,7 +157,7 @@ func TestAnIdleLeakIsNoticedThenFailed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := newStage(t, Task{NoticeAfter: time.Hour, LeakGrace: 10 * time.Second}, `ready(); output_of("`+command+`")`)
-			notice := s.await(func(Report) bool { return true })[0]
+			notice := s.await(func(Decision) bool { return true })[0]
 			noticed := s.tasks[0].Age
 			failure := s.await(ends)[0]
 			if notice.Action != Notice || notice.Kind != verdict.LeakedPipe || failure.Kind != verdict.LeakedPipe || s.tasks[0].Age < max(noticed, 10*time.Second) {
@@ -172,18 +172,18 @@ func TestAnIdleLeakIsNoticedThenFailed(t *testing.T) {
 
 func TestALeakWithNoGraceIsOnlyNoticed(t *testing.T) {
 	s := newStage(t, Task{NoticeAfter: time.Second}, `ready(); output_of("sleep 600 &")`)
-	s.await(func(r Report) bool { return r.Kind == verdict.LeakedPipe })
+	s.await(func(r Decision) bool { return r.Kind == verdict.LeakedPipe })
 	s.tasks[0].Age += time.Hour
 	s.survives(5)
 }
 
 func TestASlowTaskIsDescribedAndNotSignalled(t *testing.T) {
 	s := newStage(t, Task{NoticeAfter: 2 * time.Second, Host: "db\x1b"}, `ready(); output_of("sleep 600; :")`)
-	report := s.await(func(r Report) bool { return r.WaitsOn == "sleep, which sleeps" })[0]
-	if report.Action != Notice || report.Kind != verdict.Waiting || report.Host != `db\x1b` || len(report.Waits) != 3 || s.tasks[0].Age < 2*time.Second {
-		t.Errorf("got %+v at %v", report, s.tasks[0].Age)
+	decision := s.await(func(r Decision) bool { return r.WaitsOn == "sleep, which sleeps" })[0]
+	if decision.Action != Notice || decision.Kind != verdict.Waiting || decision.Host != `db\x1b` || len(decision.Waits) != 3 || s.tasks[0].Age < 2*time.Second {
+		t.Errorf("got %+v at %v", decision, s.tasks[0].Age)
 	}
-	if explained := s.Explain(Controller{PID: os.Getpid()}, s.tasks)[0]; !slices.Equal(explained.Waits, report.Waits) {
+	if explained := s.Explain(Controller{PID: os.Getpid()}, s.tasks)[0]; !slices.Equal(explained.Waits, decision.Waits) {
 		t.Errorf("Explain gave %+v", explained)
 	}
 	if output := notes.Read(s.dir, s.tasks[0].PID).Output; output != "" {
@@ -194,7 +194,7 @@ func TestASlowTaskIsDescribedAndNotSignalled(t *testing.T) {
 func TestAWorkerThatMayAwaitASignalIsNotSignalled(t *testing.T) {
 	for _, name := range []string{"SIGALRM", "SIGUSR1"} {
 		s := newStage(t, Task{NoticeAfter: time.Second}, "signal.signal(signal."+name+", print); ready(); block()")
-		s.await(func(r Report) bool { return r.Kind == verdict.Deadlock })
+		s.await(func(r Decision) bool { return r.Kind == verdict.Deadlock })
 		if output := notes.Read(s.dir, s.tasks[0].PID).Output; output != "" {
 			t.Errorf("%s: it was asked for stacks: %s", name, output)
 		}
@@ -203,7 +203,7 @@ func TestAWorkerThatMayAwaitASignalIsNotSignalled(t *testing.T) {
 
 func TestAnAnsweredWorkerIsEndedAndItsTaskNotFailed(t *testing.T) {
 	s := newStage(t, Task{Answered: true}, "threading.Thread(target=block).start(); ready()")
-	if report := s.await(ends)[0]; report.Action != EndWorker || report.Kind != verdict.ExitBlocked || !strings.Contains(report.Cause, "in block") {
-		t.Errorf("got %+v", report)
+	if decision := s.await(ends)[0]; decision.Action != EndWorker || decision.Kind != verdict.ExitBlocked || !strings.Contains(decision.Cause, "in block") {
+		t.Errorf("got %+v", decision)
 	}
 }

@@ -15,8 +15,8 @@ const tableLife = time.Minute
 // Inspector holds one run's state. Its methods read /proc, which can block, so keep them off the
 // event loop. Look must be called from one goroutine; the others share no lock with it.
 type Inspector struct {
-	dir   string
-	memos atomic.Pointer[map[watchKey]memo] // never changed once stored
+	dir       string
+	lastLooks atomic.Pointer[map[watchKey]lastLook] // never changed once stored
 
 	// These belong to Look.
 	table       procs.Table
@@ -41,7 +41,7 @@ func New(dir string) *Inspector {
 }
 
 // Look returns every finding that stands now, again on each call for as long as it stands.
-func (in *Inspector) Look(controller Controller, tasks []Task) []Report {
+func (in *Inspector) Look(controller Controller, tasks []Task) []Decision {
 	watches := in.follow(tasks)
 	in.remember()
 	var due []*watch
@@ -51,27 +51,27 @@ func (in *Inspector) Look(controller Controller, tasks []Task) []Report {
 		}
 	}
 	if len(due) > 0 {
-		if survey := in.newSurvey(&in.table, controller); survey != nil {
-			survey.examine(due)
+		if s := in.newInspection(&in.table, controller); s != nil {
+			s.examine(due)
 			for _, w := range due {
-				if w.action == FailTask && in.closeInheritedEnds(w.ruling) {
+				if w.action == FailTask && in.closeInheritedEnds(w.finding) {
 					w.action = None // it is looked at again, as is every worker that was stuck
 				}
 			}
-			survey.describe(slices.DeleteFunc(slices.Clone(due), func(w *watch) bool { return w.action == None }), (*watch).mayBeAsked)
+			s.describe(slices.DeleteFunc(slices.Clone(due), func(w *watch) bool { return w.action == None }), (*watch).mayBeAsked)
 			in.remember()
 		}
 	}
-	var reports []Report
+	var decisions []Decision
 	for _, w := range watches {
 		if w.action != None {
-			reports = append(reports, Report{Finding: w.finding, Task: w.ID, Action: w.action})
+			decisions = append(decisions, Decision{Finding: w.detailed, Task: w.ID, Action: w.action})
 		}
 	}
 	if slices.ContainsFunc(due, func(w *watch) bool { return w.asking }) {
 		in.controller.next = 0
 	}
-	return append(reports, in.lookAtController(controller, watches)...)
+	return append(decisions, in.lookAtController(controller, watches)...)
 }
 
 // follow returns the watch of each task, and forgets the tasks that are over.

@@ -60,22 +60,22 @@ func bytesRead(leak *verdict.Leak) uint64 {
 	return total
 }
 
-// outlives reports whether the leak still stands although this ruling did not see it.
-func (c *leakClock) outlives(ruling verdict.Ruling) bool {
-	if c == nil || !ruling.Running {
+// outlives reports whether the leak still stands although this finding did not see it.
+func (c *leakClock) outlives(finding verdict.Finding) bool {
+	if c == nil || !finding.Running {
 		return false
 	}
 	c.misses++
 	return c.misses <= leakMisses
 }
 
-// expiring reports whether the next ruling may fail the task, and so must know every holder.
+// expiring reports whether the next finding may fail the task, and so must know every holder.
 func (w *watch) expiring() bool {
 	return w.leak != nil && w.LeakGrace > 0 && w.Age-w.leak.quietSince >= w.LeakGrace
 }
 
 func (w *watch) decideOnLeak() {
-	leak, warning := w.ruling.Leak, w.NoticeAfter
+	leak, warning := w.finding.Leak, w.NoticeAfter
 	if w.LeakGrace > 0 {
 		warning = min(warning, w.LeakGrace/2)
 		w.lookWithin(w.LeakGrace / 10)
@@ -84,8 +84,8 @@ func (w *watch) decideOnLeak() {
 	switch {
 	case w.expiring() && leak.Certain && !leak.Working:
 		w.action = FailTask
-		w.ruling.Evidence = append(slices.Clip(w.ruling.Evidence), fmt.Sprintf("no output and no work by the holder for leak_grace (%v); it was left running", w.LeakGrace))
-		w.ruling.Remedy += " If it does answer late, raise leak_grace."
+		w.finding.Evidence = append(slices.Clip(w.finding.Evidence), fmt.Sprintf("no output and no work by the holder for leak_grace (%v); it was left running", w.LeakGrace))
+		w.finding.Remedy += " If it does answer late, raise leak_grace."
 	case w.noticeDue() || w.NoticeAfter > 0 && w.Age-w.leak.found >= warning:
 		w.action = Notice
 	}

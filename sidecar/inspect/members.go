@@ -11,7 +11,7 @@ import (
 )
 
 // judge reads the members' notes, so it comes after the snapshot.
-func (s *survey) judge(before *procs.Snapshot) *verdict.Judge {
+func (s *inspection) judge(before *procs.Snapshot) *verdict.Judge {
 	for pid, member := range s.members {
 		if _, read := s.alarms[pid]; read || s.Processes[pid] == nil || member.Role == waitgraph.Sidecar {
 			continue

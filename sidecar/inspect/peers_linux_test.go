@@ -29,9 +29,9 @@ func TestASocketsPeerIsNamed(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer accepted.Close()
-		report := s.await(func(r Report) bool { return r.Peer != "" })[0]
-		if !strings.Contains(report.Cause, "waits on a socket to "+want) || strings.Contains(report.WaitsOn, want) {
-			t.Errorf("got %+v", report)
+		decision := s.await(func(r Decision) bool { return r.Peer != "" })[0]
+		if !strings.Contains(decision.Cause, "waits on a socket to "+want) || strings.Contains(decision.WaitsOn, want) {
+			t.Errorf("got %+v", decision)
 		}
 	}
 }

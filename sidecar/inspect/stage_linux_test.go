@@ -69,7 +69,7 @@ func newStage(t *testing.T, limits Task, scripts ...string) *stage {
 // pace is the real time between looks. The tasks age by Interval at each.
 const pace = 40 * time.Millisecond
 
-func (s *stage) look() []Report {
+func (s *stage) look() []Decision {
 	time.Sleep(pace)
 	for i := range s.tasks {
 		s.tasks[i].Age += Interval
@@ -77,31 +77,31 @@ func (s *stage) look() []Report {
 	return s.Look(Controller{PID: os.Getpid()}, s.tasks)
 }
 
-// await looks until some report passes test, and returns all of that look.
-func (s *stage) await(test func(Report) bool) []Report {
+// await looks until some decision passes test, and returns all of that look.
+func (s *stage) await(test func(Decision) bool) []Decision {
 	s.t.Helper()
-	var reports []Report
+	var decisions []Decision
 	for limit := time.Now().Add(30 * time.Second); time.Now().Before(limit); {
-		reports = s.look()
-		for _, report := range reports {
-			if test(report) {
-				return reports
+		decisions = s.look()
+		for _, decision := range decisions {
+			if test(decision) {
+				return decisions
 			}
 		}
 	}
-	s.t.Fatalf("no such report; the last were %+v", reports)
+	s.t.Fatalf("no such decision; the last were %+v", decisions)
 	return nil
 }
 
-func ends(report Report) bool { return report.Action != Notice }
+func ends(decision Decision) bool { return decision.Action != Notice }
 
 // survives fails the test if any of that many looks would end a task.
 func (s *stage) survives(looks int) {
 	s.t.Helper()
 	for range looks {
-		for _, report := range s.look() {
-			if ends(report) {
-				s.t.Fatalf("a false failure: %+v", report)
+		for _, decision := range s.look() {
+			if ends(decision) {
+				s.t.Fatalf("a false failure: %+v", decision)
 			}
 		}
 	}

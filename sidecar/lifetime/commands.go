@@ -22,8 +22,8 @@ const (
 	mostStopRounds = 5
 )
 
-// Job is a worker to end.
-type Job struct {
+// Victim is a worker to end.
+type Victim struct {
 	PID    int
 	Worker *Process // nil if it was already gone
 	Alone  bool     // leave its commands be
@@ -39,22 +39,22 @@ type Outcome struct {
 // End kills workers and ends the commands that their notes in dir name, and clears away what
 // the tasks would have. It goes by pid, since a worker's process group also holds what was detached on purpose.
 // The controller is the measure of what counts as detached.
-func End(dir string, controller procs.Status, jobs ...Job) Outcome {
-	h := hunt{controller: controller, seen: map[procs.ID]bool{}}
+func End(dir string, controller procs.Status, victims ...Victim) Outcome {
+	k := killList{controller: controller, seen: map[procs.ID]bool{}}
 	var workers, parents []*Process
-	for _, job := range jobs {
-		if job.Worker == nil || job.Worker.Over() {
+	for _, victim := range victims {
+		if victim.Worker == nil || victim.Worker.Over() {
 			continue
 		}
-		workers = append(workers, job.Worker)
-		if !job.Alone {
-			parents = append(parents, job.Worker)
+		workers = append(workers, victim.Worker)
+		if !victim.Alone {
+			parents = append(parents, victim.Worker)
 		}
 	}
 	// Children without a note, made by os.system or only just now, lose their parent next.
 	stopAll(parents, time.Now().Add(stopGrace))
 	for _, worker := range parents {
-		h.addChildren(worker.PID, controller.Session, worker.PID)
+		k.addChildren(worker.PID, controller.Session, worker.PID)
 	}
 	for _, worker := range workers {
 		// Not SIGTERM: from 2.19 a worker answers that by signalling its whole group.
@@ -62,28 +62,28 @@ func End(dir string, controller procs.Status, jobs ...Job) Outcome {
 	}
 	awaitAll(workers, killGrace)
 
-	h.fresh = false
+	k.fresh = false
 	var scratch []string
 	cutShort := false
-	for _, job := range jobs {
-		if !job.Alone {
-			said := notes.Read(dir, job.PID)
-			h.addNoted(said.Commands, job.PID)
+	for _, victim := range victims {
+		if !victim.Alone {
+			said := notes.Read(dir, victim.PID)
+			k.addNoted(said.Commands, victim.PID)
 			scratch, cutShort = append(scratch, said.Scratch...), true
 		}
 	}
-	outcome := h.finish()
+	outcome := k.finish()
 	for _, path := range scratch {
 		_ = os.RemoveAll(path) // as a rule the task has removed most of them itself
 	}
 	if cutShort {
-		outcome.Connections = h.endDesertedConnections()
+		outcome.Connections = k.endDesertedConnections()
 	}
 	return outcome
 }
 
-// hunt gathers the processes to end, parents first.
-type hunt struct {
+// killList gathers the processes to end, parents first.
+type killList struct {
 	controller procs.Status
 	table      procs.Table // read only when needed, since it takes in every process
 	fresh      bool
@@ -92,89 +92,89 @@ type hunt struct {
 	unsure     []procs.Status
 }
 
-func (h *hunt) addNoted(commands []notes.Command, worker int) {
+func (k *killList) addNoted(commands []notes.Command, worker int) {
 	for _, command := range commands {
 		process, err := Open(command.PID)
 		if err != nil {
 			continue
 		}
 		if Blind() && !process.Over() { // it may be a stranger by now
-			h.unsure = append(h.unsure, procs.Status{ID: process.ID, Name: "a process"})
+			k.unsure = append(k.unsure, procs.Status{ID: process.ID, Name: "a process"})
 		}
 		// A worker is in the controller's session, or leads its own.
-		sessions := []int{h.controller.Session, worker}
+		sessions := []int{k.controller.Session, worker}
 		if command.Awaited { // Ansible gives ssh a session of its own when it has a password
 			sessions = append(sessions, command.PID)
 		}
-		if !process.StartedBy(command.By) || !h.add(process, sessions...) {
+		if !process.StartedBy(command.By) || !k.add(process, sessions...) {
 			process.Close()
 		}
 	}
 }
 
-func (h *hunt) refresh() {
-	if !h.fresh {
-		_ = h.table.Refresh() // without it the noted commands are still ended
-		h.fresh = true
+func (k *killList) refresh() {
+	if !k.fresh {
+		_ = k.table.Refresh() // without it the noted commands are still ended
+		k.fresh = true
 	}
 }
 
-func (h *hunt) addChildren(parent int, sessions ...int) {
-	h.refresh()
-	for _, child := range h.table.Children(parent) {
-		if process, err := Hold(child.ID); err == nil && !h.add(process, sessions...) {
+func (k *killList) addChildren(parent int, sessions ...int) {
+	k.refresh()
+	for _, child := range k.table.Children(parent) {
+		if process, err := Hold(child.ID); err == nil && !k.add(process, sessions...) {
 			process.Close()
 		}
 	}
 }
 
 // add takes a process and its descendants, unless it was detached on purpose.
-func (h *hunt) add(process *Process, sessions ...int) bool {
+func (k *killList) add(process *Process, sessions ...int) bool {
 	status := process.Opened
-	underNohup := status.Ignored.Has(syscall.SIGHUP) && !h.controller.Ignored.Has(syscall.SIGHUP)
-	if h.seen[status.ID] || status.State == procs.Zombie || underNohup || !slices.Contains(sessions, status.Session) {
+	underNohup := status.Ignored.Has(syscall.SIGHUP) && !k.controller.Ignored.Has(syscall.SIGHUP)
+	if k.seen[status.ID] || status.State == procs.Zombie || underNohup || !slices.Contains(sessions, status.Session) {
 		return false
 	}
-	h.seen[status.ID] = true
-	h.found = append(h.found, process)
-	h.addDescendants(status)
+	k.seen[status.ID] = true
+	k.found = append(k.found, process)
+	k.addDescendants(status)
 	return true
 }
 
-func (h *hunt) addDescendants(parent procs.Status) {
+func (k *killList) addDescendants(parent procs.Status) {
 	// The child of an ssh is the proxy of a ControlPersist master, or ends with it.
 	if parent.Name != "ssh" {
-		h.addChildren(parent.PID, parent.Session)
+		k.addChildren(parent.PID, parent.Session)
 	}
 }
 
 // holdStill stops what was found, and whatever that has started since, so that no child escapes as an orphan.
-func (h *hunt) holdStill() {
+func (k *killList) holdStill() {
 	deadline := time.Now().Add(stopGrace)
 	// A process that refuses signals may go on forking for ever.
-	for stopped, round := 0, 0; stopped < len(h.found) && round < mostStopRounds; round++ {
-		newest := slices.DeleteFunc(slices.Clone(h.found[stopped:]), (*Process).Over)
-		stopped, h.fresh = len(h.found), false
+	for stopped, round := 0, 0; stopped < len(k.found) && round < mostStopRounds; round++ {
+		newest := slices.DeleteFunc(slices.Clone(k.found[stopped:]), (*Process).Over)
+		stopped, k.fresh = len(k.found), false
 		stopAll(newest, deadline)
 		for _, process := range newest {
-			h.addDescendants(process.Opened)
+			k.addDescendants(process.Opened)
 		}
 	}
 }
 
-func (h *hunt) finish() Outcome {
-	outcome := Outcome{Survivors: h.unsure}
-	h.holdStill()
-	terminated := h.signal(syscall.SIGTERM)
+func (k *killList) finish() Outcome {
+	outcome := Outcome{Survivors: k.unsure}
+	k.holdStill()
+	terminated := k.signal(syscall.SIGTERM)
 	// Children first: sudo and su stop themselves, or their whole group, on finding their command stopped.
-	for _, process := range slices.Backward(h.found) {
+	for _, process := range slices.Backward(k.found) {
 		_ = process.Signal(syscall.SIGCONT)
 	}
 	awaitAll(terminated, termGrace)
-	h.holdStill()
-	awaitAll(h.signal(syscall.SIGKILL), killGrace)
+	k.holdStill()
+	awaitAll(k.signal(syscall.SIGKILL), killGrace)
 
-	for _, process := range h.found {
+	for _, process := range k.found {
 		outcome.Ended = append(outcome.Ended, process.Opened)
 		if !process.Over() {
 			outcome.Survivors = append(outcome.Survivors, process.Opened)
@@ -186,8 +186,8 @@ func (h *hunt) finish() Outcome {
 
 // signal returns the processes that did not refuse. Parents come first, so that
 // no shell goes on to its next line.
-func (h *hunt) signal(signal syscall.Signal) (reached []*Process) {
-	for _, process := range h.found {
+func (k *killList) signal(signal syscall.Signal) (reached []*Process) {
+	for _, process := range k.found {
 		if process.Signal(signal) == nil {
 			reached = append(reached, process)
 		}

@@ -102,7 +102,7 @@ func TestAWorkerCanBeEndedAlone(t *testing.T) {
 	dir := t.TempDir()
 	worker := start(t, dir, "sleep 60 & echo $! > child; exec sleep 60")
 	child := named(t, dir, "child")
-	End(dir, must(procs.Read(os.Getpid())), Job{PID: worker.PID, Worker: worker, Alone: true})
+	End(dir, must(procs.Read(os.Getpid())), Victim{PID: worker.PID, Worker: worker, Alone: true})
 	if !worker.Await(time.Now().Add(patience)) || child.Over() {
 		t.Error("only the worker should have ended")
 	}
@@ -142,7 +142,7 @@ func TestEndSparesWhatWasDetached(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		End(dir, must(procs.Read(os.Getpid())), Job{PID: worker.PID, Worker: worker})
+		End(dir, must(procs.Read(os.Getpid())), Victim{PID: worker.PID, Worker: worker})
 
 		for name, process := range doomed {
 			if !process.Await(time.Now().Add(patience)) {
@@ -177,7 +177,7 @@ func TestEndMissesNoChildThatIsBeingStarted(t *testing.T) {
 			}()
 			must(reader.Read(make([]byte, 1)))
 
-			End(t.TempDir(), must(procs.Read(os.Getpid())), Job{PID: worker.PID, Worker: worker})
+			End(t.TempDir(), must(procs.Read(os.Getpid())), Victim{PID: worker.PID, Worker: worker})
 
 			if _, err := io.ReadAll(reader); err != nil {
 				t.Error("a child still holds the pipe:", err)

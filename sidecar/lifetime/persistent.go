@@ -19,14 +19,14 @@ var connectionPrograms = []string{"ansible-connection", "ansible_connection_cli_
 
 // endDesertedConnections ends the run's persistent connections that are still busy with a request of a process
 // that has gone. Each serves one client at a time, so the host's next task would wait behind that request.
-func (h *hunt) endDesertedConnections() (ended []procs.Status) {
+func (k *killList) endDesertedConnections() (ended []procs.Status) {
 	if Blind() {
 		return nil
 	}
-	h.refresh()
+	k.refresh()
 	deadline := time.Now().Add(requestGrace)
-	for _, entry := range h.table.All() {
-		if !procs.IsPython(entry.Name) || !keepsConnectionFor(procs.Arguments(entry.PID), h.controller.PID) {
+	for _, entry := range k.table.All() {
+		if !procs.IsPython(entry.Name) || !keepsConnectionFor(procs.Arguments(entry.PID), k.controller.PID) {
 			continue
 		}
 		process, err := Hold(entry.ID)

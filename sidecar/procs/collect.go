@@ -13,7 +13,7 @@ type Collector struct {
 	Readers     int
 	table       *Table
 	descriptors map[int]listing
-	census      map[string][]int // who has each target open; nil until the machine is searched
+	holders     map[string][]int // who has each target open; nil until the machine is searched
 	sockets     socketLists
 }
 
@@ -92,8 +92,8 @@ func (c *Collector) Search(pids []int) {
 // The run's controller tells which other processes may have to do with the run.
 func (c *Collector) SearchMachine(pids []int, controller ID) {
 	awaits := func(pid int) bool { return c.Processes[pid] != nil && len(c.Processes[pid].awaited()) > 0 }
-	if c.census == nil && slices.ContainsFunc(pids, awaits) {
-		c.takeCensus(controller)
+	if c.holders == nil && slices.ContainsFunc(pids, awaits) {
+		c.findHolders(controller)
 		c.Partial = c.Partial || c.table.partial
 	}
 	for budget := len(pids) + maxFollowed; len(pids) > 0 && budget > 0; {
@@ -105,7 +105,7 @@ func (c *Collector) SearchMachine(pids []int, controller ID) {
 				for _, target := range process.awaited() {
 					if !wanted[target] {
 						wanted[target] = true
-						for _, holder := range c.census[target] {
+						for _, holder := range c.holders[target] {
 							holders[holder] = true
 						}
 					}

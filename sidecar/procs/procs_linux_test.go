@@ -95,7 +95,7 @@ func TestAnOrphanIsFoundAsAHolderByProcAndByLsof(t *testing.T) {
 		t.Errorf("%+v is held as %+v", wanted, holder.Holds)
 	}
 	if !KeepsHolding(holder.PID, holder.Holds[0])() || KeepsHolding(reader.PID, holder.Holds[0])() {
-		t.Error("the witness is wrong")
+		t.Error("the recheck is wrong")
 	}
 
 	output, err := exec.Command("lsof", append([]string{"-p", strconv.Itoa(reader.PID) + "," + strconv.Itoa(holder.PID)}, lsofArguments...)...).Output()

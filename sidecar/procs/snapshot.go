@@ -41,7 +41,7 @@ type Thread struct {
 	Wait  Wait  `json:"wait"`
 	// Switches is the same in two snapshots only if the thread has not been off a CPU anew.
 	Switches uint64 `json:"switches"`
-	call     string // the kernel's own words, for a Witness
+	call     string // the kernel's own words, for a Recheck
 }
 
 // Call is a kind of blocking system call.

@@ -49,15 +49,15 @@ func (s *scene) jobCommand() *procs.Process {
 	return nil
 }
 
-func (s *scene) explainJob(top *procs.Process) Sight {
+func (s *scene) explainJob(top *procs.Process) Observation {
 	wrappers := slices.DeleteFunc(slices.Clone(s.wrappers), func(pid int) bool { return s.now.Processes[pid] == nil })
 	switch {
 	case top != nil:
-		sight := s.sightOf(top, false)
-		sight.Cause, sight.Leak = "in the async job, "+sight.Cause, nil
-		return sight
+		observation := s.observe(top, false)
+		observation.Cause, observation.Leak = "in the async job, "+observation.Cause, nil
+		return observation
 	case len(wrappers) < 2 && s.unfinished && !s.machine.Partial:
-		return Sight{CommandRuling: verdict.LostJob()}
+		return Observation{CommandFinding: verdict.LostJob()}
 	}
-	return Sight{Err: errEnded}
+	return Observation{Err: errEnded}
 }

@@ -41,8 +41,8 @@ var (
 type Request struct {
 	Client
 	Spare bool // send its host nothing
-	// Tell gets the sight. Before the final one it may get word that the connection is silent so far.
-	Tell func(sight Sight, final bool)
+	// Tell gets the observation. Before the final one it may get word that the connection is silent so far.
+	Tell func(observation Observation, final bool)
 }
 
 // Look serves the requests within limit, with one probe for all that share a connection and a privilege.
@@ -95,7 +95,7 @@ func (l *look) run(ctx context.Context, limit time.Duration) {
 	defer cancel()
 	l.socket, _ = os.Lstat(l.requests[0].Socket)
 
-	var explain func(Client) Sight
+	var explain func(Client) Observation
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -116,19 +116,19 @@ func (l *look) run(ctx context.Context, limit time.Duration) {
 	l.tell(explain, true)
 }
 
-func (l *look) tell(explain func(Client) Sight, final bool) {
+func (l *look) tell(explain func(Client) Observation, final bool) {
 	for _, request := range l.requests {
-		sight := Sight{Err: errEnded}
+		observation := Observation{Err: errEnded}
 		if request.Alive() {
-			sight = explain(request.Client)
+			observation = explain(request.Client)
 		}
-		sight.client = request.Client
-		request.Tell(sight, final)
+		observation.client = request.Client
+		request.Tell(observation, final)
 	}
 }
 
 // fetch returns nil if the time ran out.
-func (l *look) fetch(ctx context.Context) func(Client) Sight {
+func (l *look) fetch(ctx context.Context) func(Client) Observation {
 	output, clients, err := l.start(ctx)
 	var seen *scene
 	if err == nil {
@@ -141,12 +141,12 @@ func (l *look) fetch(ctx context.Context) func(Client) Sight {
 	if err != nil && ctx.Err() != nil {
 		return nil
 	}
-	return func(client Client) Sight {
+	return func(client Client) Observation {
 		switch {
 		case err != nil:
-			return Sight{Err: err}
+			return Observation{Err: err}
 		case !slices.Contains(clients, client):
-			return Sight{Err: errElsewhere}
+			return Observation{Err: errElsewhere}
 		}
 		return seen.explain(client)
 	}
@@ -196,25 +196,25 @@ func (l *look) startHere(ctx context.Context) (io.Reader, []Client, error) {
 }
 
 // silence explains a look that has got no further in that time.
-func (l *look) silence(waited time.Duration) func(Client) Sight {
+func (l *look) silence(waited time.Duration) func(Client) Observation {
 	reached := l.reached.Load()
 	var master procs.Status
 	if reached != atShell {
 		master, _ = l.masters.search().bySocket[l.requests[0].Socket].Status() // it may be unknown
 	}
-	return func(client Client) Sight {
+	return func(client Client) Observation {
 		switch {
 		case reached == atShell:
-			return Sight{Err: errUnfinished}
+			return Observation{Err: errUnfinished}
 		case reached == atMaster:
 			where := peerAddress(master.PID)
 			if where == "" {
 				where = procs.Printable(client.Host)
 			}
-			return Sight{CommandRuling: verdict.SilentPeer(where, waited), socket: l.socket}
+			return Observation{CommandFinding: verdict.SilentPeer(where, waited), socket: l.socket}
 		case master.State == procs.Running:
-			return Sight{Err: errors.New("its ControlMaster was too busy to answer")}
+			return Observation{Err: errors.New("its ControlMaster was too busy to answer")}
 		}
-		return Sight{CommandRuling: verdict.FrozenMaster(master, client.Socket, peerAddress(master.PID), waited), socket: l.socket}
+		return Observation{CommandFinding: verdict.FrozenMaster(master, client.Socket, peerAddress(master.PID), waited), socket: l.socket}
 	}
 }

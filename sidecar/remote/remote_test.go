@@ -30,17 +30,17 @@ func printed(processes, details string) string {
 }
 
 // explain takes a client that is a minute old.
-func explain(text, mark string) (Sight, error) {
+func explain(text, mark string) (Observation, error) {
 	id, _ := procs.Identify(os.Getpid())
 	client := Client{ID: id, Host: "web1", command: command{mark: mark}}
 	a, err := parse(strings.NewReader(text))
 	if err != nil {
-		return Sight{}, err
+		return Observation{}, err
 	}
 	a.began = id.Started().Add(time.Minute)
 	seen, err := newScene(a, []Client{client})
 	if err != nil {
-		return Sight{}, err
+		return Observation{}, err
 	}
 	return seen.explain(client), nil
 }
@@ -176,9 +176,9 @@ func FuzzProbeOutput(f *testing.F) {
 		descriptor(20, "lrwx------", "socket:[1]")+"@unix 1 /run/\x1b users:((\"\r\",pid=1,fd=2))\n@inet 2 net/tcp 0100007F:16 0100007F:17 01\n@mount 20 named nfs /a\n"))
 	f.Fuzz(func(t *testing.T, text string) {
 		parseArguments(strings.Split(text, " "))
-		sight, _ := explain(text, "")
-		if sight.Certainty == verdict.Proven || strings.ContainsAny(fmt.Sprint(sight.Finding), "\x1b\r\x00") {
-			t.Errorf("got %q", fmt.Sprint(sight.Finding))
+		observation, _ := explain(text, "")
+		if observation.Certainty == verdict.Proven || strings.ContainsAny(fmt.Sprint(observation.Finding), "\x1b\r\x00") {
+			t.Errorf("got %q", fmt.Sprint(observation.Finding))
 		}
 	})
 }

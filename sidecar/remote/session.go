@@ -124,31 +124,31 @@ func (s *scene) isProbe(top *procs.Process) bool {
 	})
 }
 
-func (s *scene) explain(client Client) Sight {
+func (s *scene) explain(client Client) Observation {
 	top, sure := s.commandOf(client)
 	if client.job != "" {
 		return s.explainJob(top)
 	}
 	if top == nil && client.local() {
-		return Sight{Err: errEnded}
+		return Observation{Err: errEnded}
 	}
 	if top == nil {
-		return Sight{CommandRuling: s.judge.Exited(s.server, s.since(client), s.machine)}
+		return Observation{CommandFinding: s.judge.Exited(s.server, s.since(client), s.machine)}
 	}
 	// These two shells replace themselves with Ansible's once their start-up files are done.
 	inLogin := !client.local() && client.shell != "" && top.Name != client.shell && slices.Contains([]string{"bash", "zsh"}, top.Name)
-	sight := s.sightOf(top, inLogin)
+	observation := s.observe(top, inLogin)
 	if !sure {
-		sight.Cause += " (it shares its connection, so this may be another host's command)"
-		sight.Leak, sight.processes = nil, nil
+		observation.Cause += " (it shares its connection, so this may be another host's command)"
+		observation.Leak, observation.processes = nil, nil
 	}
-	return sight
+	return observation
 }
 
-func (s *scene) sightOf(top *procs.Process, inLogin bool) Sight {
-	sight := Sight{CommandRuling: s.judge.Command(top.PID, s.machine, inLogin)}
+func (s *scene) observe(top *procs.Process, inLogin bool) Observation {
+	observation := Observation{CommandFinding: s.judge.Command(top.PID, s.machine, inLogin)}
 	for _, process := range s.now.Tree(top.PID) {
-		sight.processes = append(sight.processes, fmt.Sprintf("%d:%d", process.PID, process.Start))
+		observation.processes = append(observation.processes, fmt.Sprintf("%d:%d", process.PID, process.Start))
 	}
-	return sight
+	return observation
 }

@@ -41,8 +41,8 @@ type Task struct {
 
 // State is what is known of a task's command.
 type State struct {
-	Sight
-	Pending bool // a look is under way, and there is no sight yet
+	Observation
+	Pending bool // a look is under way, and there is no observation yet
 	Leaked  bool // only orphans hold its output, and they have been idle for the task's grace
 }
 
@@ -208,30 +208,30 @@ func (w *Watcher) start(due []*watch, limit time.Duration) {
 		}
 		// Ansible makes a folder by a shell command before any transfer, and a host with another shell is spared.
 		client.posix = client.posix || client.transfer
-		t.done, t.State = make(chan struct{}), State{Pending: true, Sight: t.Sight}
+		t.done, t.State = make(chan struct{}), State{Pending: true, Observation: t.Observation}
 		if t.client.ID != client.ID {
-			t.Sight = Sight{}
+			t.Observation = Observation{}
 		}
-		requests = append(requests, Request{client, t.Spare, func(sight Sight, final bool) { w.take(t, sight, final) }})
+		requests = append(requests, Request{client, t.Spare, func(observation Observation, final bool) { w.take(t, observation, final) }})
 	}
 	if len(requests) > 0 {
 		go serve(context.Background(), findMasters(&w.table), requests, limit)
 	}
 }
 
-func (w *Watcher) take(t *watch, sight Sight, final bool) {
+func (w *Watcher) take(t *watch, observation Observation, final bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t.State = State{Sight: sight}
+	t.State = State{Observation: observation}
 	if final {
 		close(t.done)
 		t.done = nil
 		t.timeLeak()
 	}
 	switch {
-	case errors.Is(sight.Err, errEnded):
+	case errors.Is(observation.Err, errEnded):
 		t.next = min(t.next, t.Age+max(t.slow(), shortestPause))
-	case errors.Is(sight.Err, errUnfinished), errors.Is(sight.Err, errChatter), errors.Is(sight.Err, errEndless):
+	case errors.Is(observation.Err, errUnfinished), errors.Is(observation.Err, errChatter), errors.Is(observation.Err, errEndless):
 		t.unfinished++
 	}
 }

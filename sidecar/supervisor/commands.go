@@ -28,18 +28,18 @@ func (s *Supervisor) appendCommand(commands []remote.Task, t *task) []remote.Tas
 	})
 }
 
-// addCommandViews completes the reports with what was seen of each task's command.
-func (s *Supervisor) addCommandViews(reports []inspect.Report, seen map[uint32]remote.State) []inspect.Report {
-	for i, report := range reports {
-		if state, looked := seen[report.Task]; looked && !report.Controller && report.Action == inspect.Notice {
-			reports[i].Finding = state.Over(report.Finding)
+// addObservations completes the decisions with what was seen of each task's command.
+func (s *Supervisor) addObservations(decisions []inspect.Decision, seen map[uint32]remote.State) []inspect.Decision {
+	for i, decision := range decisions {
+		if state, looked := seen[decision.Task]; looked && !decision.Controller && decision.Action == inspect.Notice {
+			decisions[i].Finding = state.Over(decision.Finding)
 		}
 	}
 	for id, state := range seen {
 		if t := s.tasks[id]; state.Leaked && t != nil && !t.answered() {
 			finding := state.Over(verdict.Finding{Kind: verdict.Waiting, PID: t.pid})
-			reports = slices.Insert(reports, 0, inspect.Report{Finding: finding, Task: id, Action: inspect.FailTask})
+			decisions = slices.Insert(decisions, 0, inspect.Decision{Finding: finding, Task: id, Action: inspect.FailTask})
 		}
 	}
-	return reports
+	return decisions
 }

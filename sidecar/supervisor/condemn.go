@@ -15,19 +15,13 @@ import (
 // exitPatience is how long a worker whose socket has closed may take to end.
 const exitPatience = time.Second
 
-// sentence is the verdict that a condemned task gets if the shim abandons it.
-type sentence struct {
-	*plugin.Verdict
-	graph waitgraph.Diagram
-}
-
 // condemn proposes to fail a task. Nothing is signalled until the shim agrees,
 // since the result may be on its way.
-func (s *Supervisor) condemn(t *task, why *sentence) {
-	if s.tasks[t.GetTask()] != t || t.sentence != nil || t.abandoned != nil {
+func (s *Supervisor) condemn(t *task, why *plugin.Verdict, graph waitgraph.Diagram) {
+	if s.tasks[t.GetTask()] != t || t.verdict != nil || t.abandoned != nil {
 		return
 	}
-	t.condemned, t.sentence = true, why
+	t.condemned, t.verdict, t.graph = true, why, graph
 	s.orders.put(&plugin.Order{What: &plugin.Order_Condemn{Condemn: &plugin.Condemn{Task: t.GetTask()}}})
 }
 
@@ -78,9 +72,8 @@ func (s *Supervisor) conclude(t *task) {
 		return
 	}
 	t.concluding = true
-	why := s.verdictOn(t)
+	v, graph := s.verdictOn(t)
 	s.endWork(t, func(outcome lifetime.Outcome) {
-		v := why.Verdict
 		v.Task = t.GetTask()
 		addCommands(v, outcome, t.GetOutOfReach() && !t.endedRemotely)
 		if t.endedRemotely {
@@ -96,7 +89,7 @@ func (s *Supervisor) conclude(t *task) {
 			s.finish(t, unixNow(), nil)
 			return
 		}
-		s.record.Add(incident(true, why, t))
+		s.record.Add(incident(true, v, graph, t))
 		s.finish(t, unixNow(), v)
 	})
 }
@@ -115,12 +108,12 @@ func (s *Supervisor) endWork(t *task, done func(lifetime.Outcome)) {
 		done(lifetime.Outcome{})
 		return
 	}
-	job := lifetime.Job{PID: w.pid, Worker: w.process, Alone: t.answered()}
+	victim := lifetime.Victim{PID: w.pid, Worker: w.process, Alone: t.answered()}
 	endRemote := t.endRemote
 	s.endings.Go(func() {
 		// First, while a master that lives only as long as the task's ssh is still there.
 		ended := endRemote != nil && endRemote() == nil
-		outcome := lifetime.End(s.dir, s.controller.Opened, job)
+		outcome := lifetime.End(s.dir, s.controller.Opened, victim)
 		s.update(func() {
 			t.endedRemotely = ended
 			done(outcome)
@@ -129,16 +122,16 @@ func (s *Supervisor) endWork(t *task, done func(lifetime.Outcome)) {
 	})
 }
 
-func (s *Supervisor) verdictOn(t *task) *sentence {
+func (s *Supervisor) verdictOn(t *task) (*plugin.Verdict, waitgraph.Diagram) {
 	switch cause := t.abandoned.GetCause(); {
-	case cause == plugin.TaskAbandoned_CONDEMNED && t.sentence != nil:
-		return t.sentence
+	case cause == plugin.TaskAbandoned_CONDEMNED && t.verdict != nil:
+		return t.verdict, t.graph
 	case cause == plugin.TaskAbandoned_RESULT_LOST:
-		return &sentence{Verdict: resultLostVerdict(t.pid, t.abandoned.GetExceptionType())}
+		return resultLostVerdict(t.pid, t.abandoned.GetExceptionType()), waitgraph.Diagram{}
 	case cause == plugin.TaskAbandoned_FORK_FAILED:
-		return &sentence{Verdict: spawnFailedVerdict(forkShortage(syscall.Errno(t.abandoned.GetErrno())))}
+		return spawnFailedVerdict(forkShortage(syscall.Errno(t.abandoned.GetErrno()))), waitgraph.Diagram{}
 	case cause == plugin.TaskAbandoned_CONDEMNED:
-		return &sentence{Verdict: orphanedVerdict(t.pid)}
+		return orphanedVerdict(t.pid), waitgraph.Diagram{}
 	}
 	death := death{PID: t.pid, Age: s.now() - t.since, ExceptionType: t.abandoned.GetExceptionType()}
 	if w := t.worker; w != nil {
@@ -147,5 +140,5 @@ func (s *Supervisor) verdictOn(t *task) *sentence {
 		death.Stack = notes.Read(s.dir, w.pid).Crash()
 		death.OutOfMemory = s.oom.Poll(time.Now())
 	}
-	return &sentence{Verdict: deathVerdict(death)}
+	return deathVerdict(death), waitgraph.Diagram{}
 }

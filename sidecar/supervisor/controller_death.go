@@ -12,6 +12,7 @@ import (
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
+	"forkguard/sidecar/waitgraph"
 )
 
 const (
@@ -48,10 +49,10 @@ func (s *Supervisor) reportDeath() {
 	}
 	remedy = strings.TrimSpace(remedy)
 	s.notices.Say(kindControllerDied, theController, strings.TrimSpace(cause+". "+remedy))
-	s.record.Add(incident(false, &sentence{Verdict: &plugin.Verdict{
+	s.record.Add(incident(false, &plugin.Verdict{
 		Kind: kindControllerDied, Certainty: string(verdict.Proven), Pid: int32(s.controller.PID),
 		Msg: kindControllerDied + ": " + cause + ".", Remedy: remedy, Stack: notes.Read(s.dir, s.controller.PID).Crash(),
-	}}))
+	}, waitgraph.Diagram{}))
 }
 
 // progress says how far the run had come.
@@ -72,12 +73,12 @@ func (s *Supervisor) progress(inFlight []*task) string {
 		hosts[name] = append(hosts[name], procs.Printable(t.GetHost()))
 	}
 	for i, name := range names {
-		names[i] = fmt.Sprintf(`"%s" on %s`, name, some(hosts[name], hostsNamed, ", "))
+		names[i] = fmt.Sprintf(`"%s" on %s`, name, firstFew(hosts[name], hostsNamed, ", "))
 	}
-	return "while running " + some(names, tasksNamed, "; ")
+	return "while running " + firstFew(names, tasksNamed, "; ")
 }
 
-func some(items []string, most int, separator string) string {
+func firstFew(items []string, most int, separator string) string {
 	if len(items) <= most {
 		return strings.Join(items, separator)
 	}

@@ -26,14 +26,14 @@ func (s *Supervisor) enforceDeadlines(now time.Duration) {
 			overdue = append(overdue, t)
 		}
 	}
-	s.explainThen(overdue, func(t *task, waiting verdict.Finding, _ remote.Sight) {
-		s.condemn(t, &sentence{deadlineVerdict(s.deadline(t), waiting), waiting.Graph})
+	s.explainThen(overdue, func(t *task, waiting verdict.Finding, _ remote.Observation) {
+		s.condemn(t, deadlineVerdict(s.deadline(t), waiting), waiting.Graph)
 	})
 }
 
 // explainThen finds out, without the lock, what running tasks that are to be failed wait on, here
 // and on their targets, and calls then for each with the lock.
-func (s *Supervisor) explainThen(tasks []*task, then func(*task, verdict.Finding, remote.Sight)) {
+func (s *Supervisor) explainThen(tasks []*task, then func(*task, verdict.Finding, remote.Observation)) {
 	if len(tasks) == 0 {
 		return
 	}
@@ -56,15 +56,15 @@ func (s *Supervisor) explainThen(tasks []*task, then func(*task, verdict.Finding
 		}
 		seen := <-looked
 		for i, t := range tasks {
-			sight := seen[t.GetTask()].Sight
+			observation := seen[t.GetTask()].Observation
 			// Otherwise rescue would wait on the same connection.
-			if findings[i] = sight.Over(findings[i]); sight.Disconnect() {
+			if findings[i] = observation.Over(findings[i]); observation.Disconnect() {
 				findings[i].Evidence = append(findings[i].Evidence, "Its control socket was removed, so the host's next task connects anew.")
 			}
 		}
 		s.update(func() {
 			for i, t := range tasks {
-				then(t, findings[i], seen[t.GetTask()].Sight)
+				then(t, findings[i], seen[t.GetTask()].Observation)
 			}
 		})
 	}()

@@ -64,7 +64,7 @@ func (s *Supervisor) Wait() {
 	}
 
 	recorded := make(chan struct{})
-	jobs, departing := s.lastJobs(why)
+	victims, departing := s.lastVictims(why)
 	go func() {
 		defer close(recorded)
 		s.closeRecord(why)
@@ -75,7 +75,7 @@ func (s *Supervisor) Wait() {
 			process.Await(deadline)
 		}
 	}
-	lifetime.End(s.dir, s.controller.Opened, jobs...)
+	lifetime.End(s.dir, s.controller.Opened, victims...)
 	s.endings.Wait()
 	s.runDir.remove()
 	<-recorded

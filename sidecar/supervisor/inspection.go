@@ -16,7 +16,7 @@ const theController = "controller"
 // inspectionStep returns the step that has the run inspected, without the lock, and acts
 // on the findings.
 func (s *Supervisor) inspectionStep() func() {
-	var board noticeSchedule
+	var schedule noticeSchedule
 	unblocked := false
 	return func() {
 		var controller inspect.Controller
@@ -32,33 +32,33 @@ func (s *Supervisor) inspectionStep() func() {
 			return
 		}
 		seen := s.inspector.commands.Step(commands)
-		reports := s.inspector.Look(controller, tasks)
+		decisions := s.inspector.Look(controller, tasks)
 		s.update(func() {
-			s.announce(&board, s.act(s.addCommandViews(reports, seen), &unblocked), seen)
+			s.announce(&schedule, s.act(s.addObservations(decisions, seen), &unblocked), seen)
 		})
 	}
 }
 
-// act carries out the reports' actions, and returns those that ask for a notice.
-func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []inspect.Report) {
-	for _, report := range reports {
-		t := s.tasks[report.Task]
-		if !report.Controller && (t == nil || !t.open()) {
+// act carries out the decisions' actions, and returns those that ask for a notice.
+func (s *Supervisor) act(decisions []inspect.Decision, unblocked *bool) (standing []inspect.Decision) {
+	for _, decision := range decisions {
+		t := s.tasks[decision.Task]
+		if !decision.Controller && (t == nil || !t.open()) {
 			continue
 		}
-		switch report.Action {
+		switch decision.Action {
 		case inspect.None:
 		case inspect.Notice:
-			standing = append(standing, report)
+			standing = append(standing, decision)
 		case inspect.FailTask:
-			s.condemn(t, &sentence{verdictOf(report.Finding), report.Graph})
+			s.condemn(t, verdictOf(decision.Finding), decision.Graph)
 		case inspect.EndWorker:
-			s.say(report, t) // no failed result will tell of it
-			s.condemn(t, &sentence{verdictOf(report.Finding), report.Graph})
+			s.say(decision, t) // no failed result will tell of it
+			s.condemn(t, verdictOf(decision.Finding), decision.Graph)
 		case inspect.Unblock:
 			if !*unblocked {
 				*unblocked = true
-				s.say(report)
+				s.say(decision)
 				s.orders.put(&plugin.Order{What: &plugin.Order_Unblock{Unblock: &plugin.Unblock{}}})
 			}
 		}
@@ -66,40 +66,40 @@ func (s *Supervisor) act(reports []inspect.Report, unblocked *bool) (standing []
 	return standing
 }
 
-func (s *Supervisor) announce(board *noticeSchedule, reports []inspect.Report, seen map[uint32]remote.State) {
+func (s *Supervisor) announce(schedule *noticeSchedule, decisions []inspect.Decision, seen map[uint32]remote.State) {
 	now := s.now()
-	standing := make([]noticeCandidate, len(reports))
-	for i, report := range reports {
+	standing := make([]noticeCandidate, len(decisions))
+	for i, decision := range decisions {
 		standing[i] = noticeCandidate{
-			Subject: fmt.Sprintln(report.Controller, report.Task, report.Kind),
-			State:   fmt.Sprintln(report.Controller, report.Kind, report.WaitsOn),
+			Subject: fmt.Sprintln(decision.Controller, decision.Task, decision.Kind),
+			State:   fmt.Sprintln(decision.Controller, decision.Kind, decision.WaitsOn),
 			Age:     now - s.lastEvent,
 		}
-		if !report.Controller {
-			t := s.tasks[report.Task]
+		if !decision.Controller {
+			t := s.tasks[decision.Task]
 			standing[i].State += t.GetName()
 			standing[i].Age = now - t.since
-			if state, looked := seen[report.Task]; looked {
+			if state, looked := seen[decision.Task]; looked {
 				standing[i].Subject += state.Topic()
 				standing[i].State += state.Topic()
 				standing[i].Pending, standing[i].Since = state.Pending, t.since+seconds(s.limits(t).GetNoticeAfter())
 			}
 		}
 	}
-	for _, group := range board.Due(now, standing) {
+	for _, group := range schedule.Due(now, standing) {
 		var tasks []*task
 		for _, i := range group {
-			if !reports[i].Controller {
-				tasks = append(tasks, s.tasks[reports[i].Task])
+			if !decisions[i].Controller {
+				tasks = append(tasks, s.tasks[decisions[i].Task])
 			}
 		}
-		s.say(reports[group[0]], tasks...)
+		s.say(decisions[group[0]], tasks...)
 	}
 }
 
-// say gives one notice for tasks in the same state; the report is of the first.
-func (s *Supervisor) say(report inspect.Report, tasks ...*task) {
-	subject, text, next := theController, report.Cause+".", ""
+// say gives one notice for tasks in the same state; the decision is of the first.
+func (s *Supervisor) say(decision inspect.Decision, tasks ...*task) {
+	subject, text, next := theController, decision.Cause+".", ""
 	if len(tasks) > 0 {
 		hosts := make([]string, len(tasks))
 		for i, t := range tasks {
@@ -112,10 +112,10 @@ func (s *Supervisor) say(report inspect.Report, tasks ...*task) {
 		subject = someHosts(hosts)
 		text = fmt.Sprintf(`%s into "%s"%s, %s`,
 			shortDuration(s.now()-tasks[0].since), procs.Printable(tasks[0].GetName()), where, text)
-		if report.Action == inspect.Notice && !tasks[0].answered() {
+		if decision.Action == inspect.Notice && !tasks[0].answered() {
 			next = " To stop waiting: " + failCommand(hosts[:min(len(hosts), hostsInCommand)], s.controller.PID)
 		}
 	}
-	s.notices.Say(string(report.Kind), subject, strings.TrimSpace(text+" "+report.Remedy)+next)
-	s.record.Add(incident(false, &sentence{verdictOf(report.Finding), report.Graph}, tasks...))
+	s.notices.Say(string(decision.Kind), subject, strings.TrimSpace(text+" "+decision.Remedy)+next)
+	s.record.Add(incident(false, verdictOf(decision.Finding), decision.Graph, tasks...))
 }

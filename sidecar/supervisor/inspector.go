@@ -14,7 +14,7 @@ type inspector struct {
 }
 
 type runInspector interface {
-	Look(inspect.Controller, []inspect.Task) []inspect.Report
+	Look(inspect.Controller, []inspect.Task) []inspect.Decision
 	Explain(inspect.Controller, []inspect.Task) []verdict.Finding
 	ExplainWithStacks(inspect.Controller, []inspect.Task) []verdict.Finding
 	ExplainController(controller inspect.Controller, inFlight bool) *verdict.Finding
@@ -30,7 +30,7 @@ func newInspector(dir string) inspector {
 // blindInspector finds nothing, where a real one would judge the wrong processes.
 type blindInspector struct{}
 
-func (blindInspector) Look(inspect.Controller, []inspect.Task) []inspect.Report { return nil }
+func (blindInspector) Look(inspect.Controller, []inspect.Task) []inspect.Decision { return nil }
 
 func (blindInspector) ExplainController(inspect.Controller, bool) *verdict.Finding { return nil }
 

@@ -10,9 +10,9 @@ import (
 	"forkguard/sidecar/procs"
 )
 
-// lastJobs lists what the end of the run must end, and those among them that are
+// lastVictims lists what the end of the run must end, and those among them that are
 // leaving by themselves.
-func (s *Supervisor) lastJobs(why ending) (jobs []lifetime.Job, departing []*lifetime.Process) {
+func (s *Supervisor) lastVictims(why ending) (victims []lifetime.Victim, departing []*lifetime.Process) {
 	known := map[int]bool{s.controller.PID: true}
 	for _, w := range s.workers {
 		if known[w.pid] = w.process != nil; !known[w.pid] && w.task == nil {
@@ -20,16 +20,16 @@ func (s *Supervisor) lastJobs(why ending) (jobs []lifetime.Job, departing []*lif
 		}
 		finished := w.task == nil && w.phase == leaving || w.task != nil && w.task.answered() && w.watched
 		// Without a goodbye, one that seems idle may have begun a task that we have not heard of.
-		jobs = append(jobs, lifetime.Job{PID: w.pid, Worker: w.process, Alone: finished || w.task == nil && why == goodbye})
+		victims = append(victims, lifetime.Victim{PID: w.pid, Worker: w.process, Alone: finished || w.task == nil && why == goodbye})
 		if finished && w.process != nil {
 			departing = append(departing, w.process)
 		}
 	}
-	return slices.Concat(jobs, s.unheardOf(known), s.stoppedAtBirth()), departing
+	return slices.Concat(victims, s.unheardOf(known), s.stoppedAtBirth()), departing
 }
 
 // unheardOf finds, by their notes, the workers whose news died with the controller.
-func (s *Supervisor) unheardOf(known map[int]bool) (jobs []lifetime.Job) {
+func (s *Supervisor) unheardOf(known map[int]bool) (victims []lifetime.Victim) {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
 		name, isNotes := strings.CutSuffix(entry.Name(), ".notes")
@@ -37,20 +37,20 @@ func (s *Supervisor) unheardOf(known map[int]bool) (jobs []lifetime.Job) {
 		if !isNotes || err != nil || known[pid] {
 			continue
 		}
-		job := lifetime.Job{PID: pid}
+		victim := lifetime.Victim{PID: pid}
 		if process, err := lifetime.Open(pid); err == nil {
 			if info, err := entry.Info(); err == nil && isWorker(process, info.ModTime()) {
-				job.Worker = process
+				victim.Worker = process
 			}
 		}
-		jobs = append(jobs, job)
+		victims = append(victims, victim)
 	}
-	return jobs
+	return victims
 }
 
 // stoppedAtBirth finds the forks of an earlier template that never got as far as
 // their notes. Any that is not stopped ends by itself, on finding no controller.
-func (s *Supervisor) stoppedAtBirth() (jobs []lifetime.Job) {
+func (s *Supervisor) stoppedAtBirth() (victims []lifetime.Victim) {
 	if s.hello.GetReplaces() == "" || s.template == nil {
 		return nil
 	}
@@ -60,8 +60,8 @@ func (s *Supervisor) stoppedAtBirth() (jobs []lifetime.Job) {
 			continue
 		}
 		if process, err := lifetime.Hold(entry.ID); err == nil && process.Opened.State == procs.Stopped {
-			jobs = append(jobs, lifetime.Job{PID: entry.PID, Worker: process, Alone: true})
+			victims = append(victims, lifetime.Victim{PID: entry.PID, Worker: process, Alone: true})
 		}
 	}
-	return jobs
+	return victims
 }

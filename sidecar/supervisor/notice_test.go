@@ -23,7 +23,7 @@ func TestAStuckReaderHoldsNobodyUp(t *testing.T) {
 }
 
 func TestHostsInOneStateShareNoticesThatBackOff(t *testing.T) {
-	var board noticeSchedule
+	var schedule noticeSchedule
 	var times []int
 	for second := 60; second < 1000; second++ {
 		now := time.Duration(second) * time.Second
@@ -31,7 +31,7 @@ func TestHostsInOneStateShareNoticesThatBackOff(t *testing.T) {
 		if second > 60 {
 			standing = append(standing, noticeCandidate{Subject: "h2", State: "ssh", Age: now})
 		}
-		for _, group := range board.Due(now, standing) {
+		for _, group := range schedule.Due(now, standing) {
 			if times = append(times, second); !reflect.DeepEqual(group, []int{1, 0}) {
 				t.Error(second, group)
 			}
@@ -43,14 +43,14 @@ func TestHostsInOneStateShareNoticesThatBackOff(t *testing.T) {
 }
 
 func TestStatesAreKeptApartAndForgotten(t *testing.T) {
-	var board noticeSchedule
+	var schedule noticeSchedule
 	standing := []noticeCandidate{{Subject: "h1", State: "ssh", Age: time.Minute}, {Subject: "h2", State: "lock", Age: time.Hour}}
-	board.Due(0, standing)
-	if due := board.Due(noticeGather, standing); !reflect.DeepEqual(due, [][]int{{1}, {0}}) {
+	schedule.Due(0, standing)
+	if due := schedule.Due(noticeGather, standing); !reflect.DeepEqual(due, [][]int{{1}, {0}}) {
 		t.Error(due)
 	}
-	if board.Due(time.Hour, nil); len(board.due)+len(board.said) != 0 {
-		t.Error(board)
+	if schedule.Due(time.Hour, nil); len(schedule.due)+len(schedule.said) != 0 {
+		t.Error(schedule)
 	}
 }
 

@@ -47,18 +47,18 @@ func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*pl
 	var t *task
 	host, outcome, err := procs.Printable(request.GetHost()), make(chan *plugin.Verdict, 1), errOver
 	notKilled := make(chan error, 1)
-	fail := func(t *task, waiting verdict.Finding, sight remote.Sight) {
-		if request.GetKill() && sight.OnTarget() {
+	fail := func(t *task, waiting verdict.Finding, observation remote.Observation) {
+		if request.GetKill() && observation.OnTarget() {
 			t.endRemote = func() error {
 				ctx, cancel := context.WithTimeout(context.Background(), killPatience)
 				defer cancel()
-				err := sight.Kill(ctx)
+				err := observation.Kill(ctx)
 				notKilled <- err
 				return err
 			}
 		}
 		if !t.answered() {
-			s.condemn(t, &sentence{operatorVerdict(s.now()-t.since, waiting), waiting.Graph})
+			s.condemn(t, operatorVerdict(s.now()-t.since, waiting), waiting.Graph)
 		}
 	}
 	s.update(func() {
@@ -69,7 +69,7 @@ func (s *Supervisor) Fail(ctx context.Context, request *plugin.FailRequest) (*pl
 		if t.running() {
 			s.explainThen([]*task{t}, fail)
 		} else {
-			fail(t, verdict.Finding{}, remote.Sight{})
+			fail(t, verdict.Finding{}, remote.Observation{})
 		}
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/waitgraph"
 )
 
 const (
@@ -90,7 +91,7 @@ func (s *Supervisor) spawnFailed(why shortage) {
 	}
 	for _, t := range s.tasks {
 		if t.waitsForPool() {
-			s.condemn(t, &sentence{Verdict: spawnFailedVerdict(why)})
+			s.condemn(t, spawnFailedVerdict(why), waitgraph.Diagram{})
 		}
 	}
 }

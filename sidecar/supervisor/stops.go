@@ -6,6 +6,7 @@ import (
 
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/waitgraph"
 )
 
 const (
@@ -98,7 +99,7 @@ func (s *Supervisor) sweep(now time.Duration) {
 		case w.task == nil && stoppedFor >= idleStopGrace, w.phase == starting && now-w.since >= joinLimit:
 			_ = w.process.Signal(syscall.SIGKILL)
 		case w.task != nil && stoppedFor >= busyStopGrace:
-			s.condemn(w.task, &sentence{Verdict: stoppedVerdict(w.pid, stoppedFor)})
+			s.condemn(w.task, stoppedVerdict(w.pid, stoppedFor), waitgraph.Diagram{})
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/record"
+	"forkguard/sidecar/waitgraph"
 )
 
 // task is one host's run of one task, from its queueing to its release or verdict.
@@ -19,7 +20,8 @@ type task struct {
 	outcome                         string // set once it is answered
 
 	condemned     bool
-	sentence      *sentence // why; nil while that is being worked out
+	verdict       *plugin.Verdict   // what it gets if the shim abandons it; nil while that is being worked out
+	graph         waitgraph.Diagram // the waits behind verdict
 	abandoned     *plugin.TaskAbandoned
 	concluding    bool
 	endedRemotely bool

@@ -14,7 +14,7 @@ import (
 const minPolls = 10
 
 // Controller rules on a controller that is not known to have finished.
-func (j *Judge) Controller(pid int) Ruling {
+func (j *Judge) Controller(pid int) Finding {
 	v := j.Now.Vertices[pid]
 	if v == nil {
 		return Gone(pid)
@@ -27,13 +27,13 @@ func (j *Judge) Controller(pid int) Ruling {
 }
 
 // ExitingController rules on a controller that has said that it only waits for the named threads.
-func (j *Judge) ExitingController(pid int, threads []string) Ruling {
+func (j *Judge) ExitingController(pid int, threads []string) Finding {
 	v := j.Now.Vertices[pid]
 	if v == nil {
 		return Gone(pid)
 	}
-	if ruling, found := j.outputBlocked(v); found {
-		return ruling
+	if finding, found := j.outputBlocked(v); found {
+		return finding
 	}
 	return j.exitBlocked(v, threads)
 }
@@ -72,33 +72,33 @@ func serviceThreads(v *waitgraph.Vertex) []int {
 	return nil
 }
 
-func (j *Judge) controllerPrompt(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) controllerPrompt(v *waitgraph.Vertex) (Finding, bool) {
 	for _, thread := range v.Threads {
 		if waitgraph.ReadsTerminal(thread.Wait) && j.threadStill(v, thread) {
 			view := v.Through(thread)
-			ruling := j.describePrompt(view, view)
-			ruling.Remedy, ruling.Culprits = "Answer it on that terminal.", nil
-			return ruling, true
+			finding := j.describePrompt(view, view)
+			finding.Remedy, finding.Culprits = "Answer it on that terminal.", nil
+			return finding, true
 		}
 	}
-	return Ruling{}, false
+	return Finding{}, false
 }
 
 // controllerDeadEnd tells an exit from the middle of a play by the results thread, which reads a pipe.
-func (j *Judge) controllerDeadEnd(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) controllerDeadEnd(v *waitgraph.Vertex) (Finding, bool) {
 	narrow, controller := j.without(v, serviceThreads(v))
 	if stuck, _ := narrow.proof(controller); !stuck {
-		return Ruling{}, false
+		return Finding{}, false
 	}
 	threads := controller.Counted()
 	if len(threads) > 1 && len(j.workers(j.Now)) == 0 && !slices.ContainsFunc(threads, func(t procs.Thread) bool { return t.Wait.Call != procs.Futex }) {
 		return narrow.exitBlocked(controller, nil), true
 	}
-	ruling, found := narrow.deadEnd(controller)
+	finding, found := narrow.deadEnd(controller)
 	if threads[0].Wait.Call == procs.Futex { // whether some other thread reads a pipe for good is beside the point
-		ruling.Certainty = Suspected
+		finding.Certainty = Suspected
 	}
-	return ruling, found && ruling.Kind != Waiting
+	return finding, found && finding.Kind != Waiting
 }
 
 func (j *Judge) workers(graph *waitgraph.Graph) []*waitgraph.Vertex {
@@ -112,10 +112,10 @@ func (j *Judge) workers(graph *waitgraph.Graph) []*waitgraph.Vertex {
 }
 
 // resultLost finds a controller that waits for a result while no worker is left to send one.
-func (j *Judge) resultLost(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) resultLost(v *waitgraph.Vertex) (Finding, bool) {
 	then := j.earlier(v)
 	if then == nil || len(v.Threads) < 2 || len(then.Threads) == 0 || then.Reaped != v.Reaped {
-		return Ruling{}, false
+		return Finding{}, false
 	}
 	main, was := v.Threads[0], then.Threads[0]
 	polls := main.Switches >= was.Switches+minPolls && (sleeps(main) || sleeps(was))
@@ -124,18 +124,18 @@ func (j *Judge) resultLost(v *waitgraph.Vertex) (Ruling, bool) {
 	listens := slices.ContainsFunc(v.Threads[1:], func(t procs.Thread) bool { return readsPipes(t.Wait) && j.threadStill(v, t) })
 	workers := j.workers(j.Now)
 	if !polls && !queued || !listens || len(workers) != len(j.workers(j.before)) || slices.ContainsFunc(workers, j.maySend) {
-		return Ruling{}, false
+		return Finding{}, false
 	}
-	ruling := j.describe(ResultLost, v, nil)
-	ruling.Cause, ruling.WaitsOn = v.Title()+" waits for a result, but no worker is left to send one", "a result that cannot come"
+	finding := j.describe(ResultLost, v, nil)
+	finding.Cause, finding.WaitsOn = v.Title()+" waits for a result, but no worker is left to send one", "a result that cannot come"
 	if len(workers) > 0 {
-		ruling.Cause = fmt.Sprintf("%s waits for a result, and its workers wait on a shared lock that no live one holds", v.Title())
-		ruling.Evidence = []string{"waiting on a lock shared between processes: " + titles(workers)}
+		finding.Cause = fmt.Sprintf("%s waits for a result, and its workers wait on a shared lock that no live one holds", v.Title())
+		finding.Evidence = []string{"waiting on a lock shared between processes: " + titles(workers)}
 	}
-	ruling.Evidence = append(ruling.Evidence, "its main thread only waits, and its results thread has received nothing")
-	ruling.Remedy = "A worker died, or could not pickle its result; the run will not end by itself. Under forkguard that fails one task."
-	ruling.Culprits = append(pids(workers), v.PID)
-	return ruling, true
+	finding.Evidence = append(finding.Evidence, "its main thread only waits, and its results thread has received nothing")
+	finding.Remedy = "A worker died, or could not pickle its result; the run will not end by itself. Under forkguard that fails one task."
+	finding.Culprits = append(pids(workers), v.PID)
+	return finding, true
 }
 
 // sleeps allows for Python before 3.11, whose sleep looks like any select to one who cannot read its arguments.

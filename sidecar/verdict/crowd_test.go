@@ -26,8 +26,8 @@ func TestWorkersThatAreAllLostAreAllEndedAtOnce(t *testing.T) {
 	snapshot, members := crowd(20)
 	judge := NewJudge(snapshot, snapshot, members)
 	for pid := range members {
-		if ruling := judge.Worker(pid); ruling.Kind != LeakedLock || ruling.Certainty != Proven || ruling.Spared {
-			t.Errorf("got %+v", ruling)
+		if finding := judge.Worker(pid); finding.Kind != LeakedLock || finding.Certainty != Proven || finding.Spared {
+			t.Errorf("got %+v", finding)
 		}
 	}
 }

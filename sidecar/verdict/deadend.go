@@ -15,36 +15,36 @@ const sigalrm = syscall.SIGALRM
 const spawnRemedy = "Or set forkguard_mode: spawn."
 
 // deadEnd rules on a process that nothing can wake, and names the kind after what closes the circle.
-func (j *Judge) deadEnd(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) deadEnd(v *waitgraph.Vertex) (Finding, bool) {
 	stuck, doubts := j.proof(v)
 	if !stuck {
-		return Ruling{}, false
+		return Finding{}, false
 	}
 	peers, behind := circle(v)
 	if behind != nil {
-		ruling := j.describe(Waiting, v, behind)
-		ruling.Spared = true
-		return ruling, true
+		finding := j.describe(Waiting, v, behind)
+		finding.Spared = true
+		return finding, true
 	}
-	var ruling Ruling
+	var finding Finding
 	if link, found := findWait(v, func(l waitgraph.Link) bool { return l.Via == waitgraph.Terminal && !l.File.Write }); found {
-		ruling = j.describePrompt(v, link.From)
-		ruling.Cause += ", which nobody can type on"
-		ruling.Evidence = []string{fmt.Sprintf("the terminal's other side is held by %s, which is itself waiting", link.To.Title())}
-		ruling.Remedy = "Give the program its answer in advance, or run it in its non-interactive mode."
+		finding = j.describePrompt(v, link.From)
+		finding.Cause += ", which nobody can type on"
+		finding.Evidence = []string{fmt.Sprintf("the terminal's other side is held by %s, which is itself waiting", link.To.Title())}
+		finding.Remedy = "Give the program its answer in advance, or run it in its non-interactive mode."
 	} else if link, found := findWait(v, func(l waitgraph.Link) bool { return l.Via == waitgraph.Lock }); found {
-		ruling = j.leakedLock(v, link)
+		finding = j.leakedLock(v, link)
 	} else if link, found := findWait(v, j.inheritedPipe); found {
-		ruling = j.leakedEnd(v, link)
+		finding = j.leakedEnd(v, link)
 	} else {
-		ruling = j.deadlock(v)
+		finding = j.deadlock(v)
 	}
-	if ruling.Culprits == nil {
-		ruling.Culprits = []int{v.PID}
+	if finding.Culprits == nil {
+		finding.Culprits = []int{v.PID}
 	}
-	ruling.Spared = spared(v, peers)
-	j.settle(&ruling, doubts)
-	return ruling, true
+	finding.Spared = spared(v, peers)
+	j.settle(&finding, doubts)
+	return finding, true
 }
 
 // circle returns the run's other processes that v waits for and that wait for v. If v waits for
@@ -115,40 +115,40 @@ func (j *Judge) inheritedPipe(link waitgraph.Link) bool {
 	return link.From.Role != waitgraph.Controller && (link.From == link.To || !j.Now.Below(link.From, link.To))
 }
 
-func (j *Judge) leakedLock(v *waitgraph.Vertex, link waitgraph.Link) Ruling {
-	ruling := j.describe(LeakedLock, v, link.From)
+func (j *Judge) leakedLock(v *waitgraph.Vertex, link waitgraph.Link) Finding {
+	finding := j.describe(LeakedLock, v, link.From)
 	name := procs.Printable(link.File.Target)
-	ruling.WaitsOn, ruling.Culprits = "a lock on "+name, []int{link.To.PID}
-	ruling.Evidence = holding(link, "the lock")
-	ruling.Remedy = "Take the locks in the same order everywhere, and release each before waiting for anything else."
-	ruling.Cause = link.String() + ", which can never release it"
+	finding.WaitsOn, finding.Culprits = "a lock on "+name, []int{link.To.PID}
+	finding.Evidence = holding(link, "the lock")
+	finding.Remedy = "Take the locks in the same order everywhere, and release each before waiting for anything else."
+	finding.Cause = link.String() + ", which can never release it"
 	if link.To == link.From {
-		ruling.Cause = fmt.Sprintf("%s waits for a lock on %s that it holds itself, through descriptor %d", link.From.Title(), name, link.Held.FD)
+		finding.Cause = fmt.Sprintf("%s waits for a lock on %s that it holds itself, through descriptor %d", link.From.Title(), name, link.Held.FD)
 		if slices.Contains(link.To.Inherited, link.Held.FD) {
-			ruling.Cause += ", which it inherited at its fork"
+			finding.Cause += ", which it inherited at its fork"
 		}
-		ruling.Remedy = "Release the lock with LOCK_UN: closing the file leaves it held while a copy is open."
+		finding.Remedy = "Release the lock with LOCK_UN: closing the file leaves it held while a copy is open."
 	}
 	if slices.Contains(link.To.Inherited, link.Held.FD) || !link.To.Guarded && link.To.Role == waitgraph.Worker {
-		ruling.Remedy += " " + spawnRemedy
+		finding.Remedy += " " + spawnRemedy
 	}
-	return ruling
+	return finding
 }
 
-func (j *Judge) leakedEnd(v *waitgraph.Vertex, link waitgraph.Link) Ruling {
-	ruling := j.describe(LeakedPipe, v, link.From)
-	ruling.Cause = fmt.Sprintf("%s waits for the end of a pipe that %s inherited at its fork and keeps open", link.From.Title(), link.To.Title())
+func (j *Judge) leakedEnd(v *waitgraph.Vertex, link waitgraph.Link) Finding {
+	finding := j.describe(LeakedPipe, v, link.From)
+	finding.Cause = fmt.Sprintf("%s waits for the end of a pipe that %s inherited at its fork and keeps open", link.From.Title(), link.To.Title())
 	if link.To == link.From {
-		ruling.Cause = link.From.Title() + " waits for the end of a pipe that it keeps open itself"
+		finding.Cause = link.From.Title() + " waits for the end of a pipe that it keeps open itself"
 	}
-	ruling.WaitsOn, ruling.Evidence = "a pipe that a worker inherited", holding(link, "the pipe's write end")
+	finding.WaitsOn, finding.Evidence = "a pipe that a worker inherited", holding(link, "the pipe's write end")
 	for _, wait := range link.From.Waits() {
 		if wait.File == link.File && j.inheritedPipe(wait) {
-			ruling.InheritedEnds = append(ruling.InheritedEnds, PipeEnd{wait.To.ID, wait.Held.FD})
+			finding.InheritedEnds = append(finding.InheritedEnds, PipeEnd{wait.To.ID, wait.Held.FD})
 		}
 	}
-	ruling.Remedy = "Have the plugin close the pipe in forked children (os.register_at_fork), or not wait for its end. " + spawnRemedy
-	return ruling
+	finding.Remedy = "Have the plugin close the pipe in forked children (os.register_at_fork), or not wait for its end. " + spawnRemedy
+	return finding
 }
 
 func holding(link waitgraph.Link, what string) []string {
@@ -159,27 +159,27 @@ func holding(link waitgraph.Link, what string) []string {
 	return []string{evidence}
 }
 
-func (j *Judge) deadlock(v *waitgraph.Vertex) Ruling {
-	ruling := j.describe(Deadlock, v, nil)
+func (j *Judge) deadlock(v *waitgraph.Vertex) Finding {
+	finding := j.describe(Deadlock, v, nil)
 	chain := v.Chain(nil)
 	if chain.Cycle {
-		ruling.Remedy = "Read a child's output while waiting for it, and close its input first, as subprocess's communicate() does."
-		return ruling
+		finding.Remedy = "Read a child's output while waiting for it, and close its input first, as subprocess's communicate() does."
+		return finding
 	}
 	last := chain.Last
-	ruling.Cause = last.Title() + " waits on a lock that no thread is left to release"
-	ruling.Evidence = []string{fmt.Sprintf("every thread of %s (%d in all) waits on a lock private to the process", last.Title(), len(last.Counted()))}
-	ruling.Remedy, ruling.Culprits = "Fix the code that takes the lock, which the stacks show.", []int{last.PID}
+	finding.Cause = last.Title() + " waits on a lock that no thread is left to release"
+	finding.Evidence = []string{fmt.Sprintf("every thread of %s (%d in all) waits on a lock private to the process", last.Title(), len(last.Counted()))}
+	finding.Remedy, finding.Culprits = "Fix the code that takes the lock, which the stacks show.", []int{last.PID}
 	// Ansible's own threads are alive at every fork, and so explain little.
 	threads := slices.DeleteFunc(slices.Clone(last.ForkThreads), func(name string) bool {
 		return strings.HasSuffix(name, "(results_thread_main)") || strings.HasSuffix(name, "(accepter)") || name == "ThreadPoolExecutor-0_0"
 	})
 	if len(threads) > 0 {
-		ruling.Cause = fmt.Sprintf("%s, forked while the controller ran %s, waits on a lock that no thread is left to release", last.Title(), procs.Printable(list(threads)))
-		ruling.Evidence = append(ruling.Evidence, "a fork copies locks but not their threads, and these were alive at the fork: "+procs.Printable(strings.Join(last.ForkThreads, ", ")))
+		finding.Cause = fmt.Sprintf("%s, forked while the controller ran %s, waits on a lock that no thread is left to release", last.Title(), procs.Printable(list(threads)))
+		finding.Evidence = append(finding.Evidence, "a fork copies locks but not their threads, and these were alive at the fork: "+procs.Printable(strings.Join(last.ForkThreads, ", ")))
 	}
 	if last.Role == waitgraph.Worker && (!last.Guarded || len(threads) > 0) {
-		ruling.Remedy = "If a plugin's thread held the lock at the fork, renew it (os.register_at_fork). " + spawnRemedy
+		finding.Remedy = "If a plugin's thread held the lock at the fork, renew it (os.register_at_fork). " + spawnRemedy
 	}
-	return ruling
+	return finding
 }

@@ -2,7 +2,10 @@
 // functions of their snapshots, and serve the sidecar and diagnose alike.
 package verdict
 
-import "forkguard/sidecar/waitgraph"
+import (
+	"forkguard/sidecar/procs"
+	"forkguard/sidecar/waitgraph"
+)
 
 // Kind is the public name of a finding.
 type Kind string
@@ -57,4 +60,38 @@ type Finding struct {
 	Graph    waitgraph.Diagram `json:"graph,omitzero"`
 	// Culprits are the processes whose end would let the run go on.
 	Culprits []int `json:"culprits,omitempty"`
+
+	// The rest is what a caller needs in order to act, and is never shown.
+
+	// Stuck says that the later snapshot alone shows no way on, and that nothing seen casts doubt on that.
+	Stuck bool `json:"-"`
+	// Spared says that ending another worker will free this one.
+	Spared bool `json:"-"`
+	// Running says that the worker, or something that it waits for, was not blocked.
+	Running bool  `json:"-"`
+	Leak    *Leak `json:"-"` // set for a pipe that an orphan holds
+	// Holders are the workers that keep open a pipe which the controller waits on.
+	Holders []int `json:"-"`
+	// InheritedEnds are the write ends that forks merely inherited, and whose closing would end the wait.
+	InheritedEnds []PipeEnd `json:"-"`
+	// BlockedModule is the pid of a module on this machine whose stacks are worth reading, or 0.
+	BlockedModule int `json:"-"`
+	// Question says that the controller has asked one of Ansible's own.
+	Question bool `json:"-"`
+	// ofController says whose stacks WithStacks will be given.
+	ofController, guarded bool
+	// elsewhere says that the wait is for another process.
+	elsewhere  bool
+	lastModule string
+}
+
+// PipeEnd is a process's descriptor.
+type PipeEnd struct {
+	Holder procs.ID
+	FD     int
+}
+
+// OwnWait reports whether a controller is held up by something else than its tasks, which have findings of their own.
+func (f Finding) OwnWait() bool {
+	return f.Question || f.Kind != Prompt && (f.Kind != Waiting || f.Plugin != "")
 }

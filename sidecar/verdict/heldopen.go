@@ -11,7 +11,7 @@ import (
 // heldOpen finds a callback that waits for a helper, which in turn waits for the end of a pipe
 // that only workers still hold: they inherited it when they were forked. That is a delay
 // while they can finish, and for good once they need the thread that runs the callback.
-func (j *Judge) heldOpen(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) heldOpen(v *waitgraph.Vertex) (Finding, bool) {
 	for _, thread := range v.Threads {
 		link, found := j.helperHeldOpen(v, thread)
 		if !found || !j.threadStill(v, thread) || !j.still(link.From) {
@@ -21,22 +21,22 @@ func (j *Judge) heldOpen(v *waitgraph.Vertex) (Ruling, bool) {
 		if idle, known := j.idleThreads(v, thread); known {
 			narrow, controller = j.without(v, idle)
 		}
-		ruling := narrow.leakedEnd(controller.Through(thread), narrow.Now.Vertices[link.From.PID].Waits()[0])
-		ruling.Cause = fmt.Sprintf("%s waits for %s, and %s", v.Title(), link.From.Title(), ruling.Cause)
+		finding := narrow.leakedEnd(controller.Through(thread), narrow.Now.Vertices[link.From.PID].Waits()[0])
+		finding.Cause = fmt.Sprintf("%s waits for %s, and %s", v.Title(), link.From.Title(), finding.Cause)
 		// The helper ends at once, the callback returns, and no task is lost.
-		ruling.Culprits, ruling.Stuck = []int{link.From.PID}, beyondDoubt(controller)
+		finding.Culprits, finding.Stuck = []int{link.From.PID}, beyondDoubt(controller)
 		for _, held := range link.From.Waits() {
-			ruling.Holders = append(ruling.Holders, held.To.PID)
+			finding.Holders = append(finding.Holders, held.To.PID)
 		}
 		if stuck, doubts := narrow.proof(controller); stuck {
-			ruling.Evidence = append(ruling.Evidence, "the worker in turn waits for the controller, which the callback holds up")
-			narrow.settle(&ruling, doubts)
+			finding.Evidence = append(finding.Evidence, "the worker in turn waits for the controller, which the callback holds up")
+			narrow.settle(&finding, doubts)
 		} else {
-			ruling.admit(v.Through(thread))
+			finding.admit(v.Through(thread))
 		}
-		return ruling, true
+		return finding, true
 	}
-	return Ruling{}, false
+	return Finding{}, false
 }
 
 // idleThreads returns the controller's threads that wake by themselves only to find nothing to do.

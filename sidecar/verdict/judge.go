@@ -9,42 +9,6 @@ import (
 	"forkguard/sidecar/waitgraph"
 )
 
-// Ruling is a finding with what its caller needs in order to act on it.
-type Ruling struct {
-	Finding
-	// Stuck says that the later snapshot alone shows no way on, and that nothing seen casts doubt on that.
-	Stuck bool
-	// Spared says that ending another worker will free this one.
-	Spared bool
-	// Running says that the worker, or something that it waits for, was not blocked.
-	Running bool
-	Leak    *Leak // set for a pipe that an orphan holds
-	// Holders are the workers that keep open a pipe which the controller waits on.
-	Holders []int
-	// InheritedEnds are the write ends that forks merely inherited, and whose closing would end the wait.
-	InheritedEnds []PipeEnd
-	// BlockedModule is the pid of a module on this machine whose stacks are worth reading, or 0.
-	BlockedModule int
-	// Question says that the controller has asked one of Ansible's own.
-	Question bool
-	// ofController says whose stacks WithStacks will be given.
-	ofController, guarded bool
-	// elsewhere says that the wait is for another process.
-	elsewhere  bool
-	lastModule string
-}
-
-// PipeEnd is a process's descriptor.
-type PipeEnd struct {
-	Holder procs.ID
-	FD     int
-}
-
-// OwnWait reports whether a controller is held up by something else than its tasks, which have findings of their own.
-func (r Ruling) OwnWait() bool {
-	return r.Question || r.Kind != Prompt && (r.Kind != Waiting || r.Plugin != "")
-}
-
 // Judge applies the rules to two snapshots of one run.
 type Judge struct {
 	Now     *waitgraph.Graph
@@ -114,50 +78,51 @@ func (j *Judge) proof(v *waitgraph.Vertex) (stuck bool, doubts []string) {
 }
 
 // settle makes a finding proven if nothing casts doubt on it, and otherwise says what does.
-func (j *Judge) settle(ruling *Ruling, doubts []string) {
+func (j *Judge) settle(finding *Finding, doubts []string) {
 	if len(doubts) == 0 && j.before != nil {
-		ruling.Certainty = Proven
-		ruling.Evidence = append(ruling.Evidence, "no process that could end the wait has run between two looks, or has a timer")
+		finding.Certainty = Proven
+		finding.Evidence = append(finding.Evidence, "no process that could end the wait has run between two looks, or has a timer")
 	}
-	ruling.Evidence = append(ruling.Evidence, doubts[:min(len(doubts), maxListed)]...)
+	finding.Evidence = append(finding.Evidence, doubts[:min(len(doubts), maxListed)]...)
 }
 
-// describe starts a ruling on v with its chain of waits, which passes by way of by unless that is nil.
-func (j *Judge) describe(kind Kind, v, by *waitgraph.Vertex) Ruling {
+// describe starts a finding on v with its chain of waits, which passes by way of by unless that is nil.
+func (j *Judge) describe(kind Kind, v, by *waitgraph.Vertex) Finding {
 	chain := v.Chain(by)
-	ruling := Ruling{ofController: v.Role == waitgraph.Controller, Finding: Finding{
+	finding := Finding{
 		Kind: kind, Certainty: Suspected, PID: v.PID, Waits: chain.Lines(), Graph: v.Diagram(),
-	}}
-	ruling.guarded, ruling.elsewhere = v.Guarded, slices.ContainsFunc(chain.Links, func(l waitgraph.Link) bool { return l.To.PID != v.PID })
-	ruling.noteModule(v, chain)
+		ofController: v.Role == waitgraph.Controller,
+	}
+	finding.guarded, finding.elsewhere = v.Guarded, slices.ContainsFunc(chain.Links, func(l waitgraph.Link) bool { return l.To.PID != v.PID })
+	finding.noteModule(v, chain)
 	waiter := v // the module says more than the worker that waits for it
 	if at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.From.Module != "" }); at >= 0 {
 		waiter = chain.Links[at].From
 	}
 	switch last := chain.Last; {
 	case chain.Cycle:
-		ruling.Cause, ruling.WaitsOn = strings.Join(ruling.Waits, ", and "), "a cycle of waits"
+		finding.Cause, finding.WaitsOn = strings.Join(finding.Waits, ", and "), "a cycle of waits"
 		if len(chain.Links) > 2 {
-			ruling.Cause = fmt.Sprintf("%s waits on a cycle of processes, in which %s", v.Title(), chain.Links[len(chain.Links)-1])
+			finding.Cause = fmt.Sprintf("%s waits on a cycle of processes, in which %s", v.Title(), chain.Links[len(chain.Links)-1])
 		}
 	case len(chain.Links) == 0:
-		ruling.Cause, ruling.WaitsOn = v.Title()+" "+v.Doing(), "the "+v.Label()+", which "+v.Activity()
-		ruling.Peer = v.Peer()
+		finding.Cause, finding.WaitsOn = v.Title()+" "+v.Doing(), "the "+v.Label()+", which "+v.Activity()
+		finding.Peer = v.Peer()
 	default:
-		ruling.Cause = fmt.Sprintf("%s waits for %s, which %s", waiter.Title(), last.Title(), last.Doing())
-		ruling.WaitsOn, ruling.Peer = last.Label()+", which "+last.Activity(), last.Peer()
+		finding.Cause = fmt.Sprintf("%s waits for %s, which %s", waiter.Title(), last.Title(), last.Doing())
+		finding.WaitsOn, finding.Peer = last.Label()+", which "+last.Activity(), last.Peer()
 	}
 	if at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.Via == waitgraph.Lock }); at >= 0 {
-		ruling.Cause, ruling.WaitsOn = chain.Links[at].String(), "a lock on "+procs.Printable(chain.Links[at].File.Target)
+		finding.Cause, finding.WaitsOn = chain.Links[at].String(), "a lock on "+procs.Printable(chain.Links[at].File.Target)
 	}
-	return ruling
+	return finding
 }
 
 // admit says what could not be seen of the processes that v waits for.
-func (r *Ruling) admit(v *waitgraph.Vertex) {
+func (f *Finding) admit(v *waitgraph.Vertex) {
 	for _, vertex := range append(v.Awaited(), v.Chain(nil).Last) {
 		if vague(vertex) {
-			r.Evidence = append(r.Evidence, fmt.Sprintf(waitgraph.NoRights, vertex.Title()))
+			f.Evidence = append(f.Evidence, fmt.Sprintf(waitgraph.NoRights, vertex.Title()))
 			return
 		}
 	}

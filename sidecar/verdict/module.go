@@ -13,32 +13,32 @@ import (
 const AsyncJobGone Kind = "async-job-gone"
 
 // noteModule names the task's module, and picks out one on this machine whose main thread waits for another.
-func (r *Ruling) noteModule(v *waitgraph.Vertex, chain waitgraph.Chain) {
-	r.lastModule = procs.Printable(v.Runs)
+func (f *Finding) noteModule(v *waitgraph.Vertex, chain waitgraph.Chain) {
+	f.lastModule = procs.Printable(v.Runs)
 	at := slices.IndexFunc(chain.Links, func(l waitgraph.Link) bool { return l.To.Module != "" })
 	if at < 0 {
 		return
 	}
 	module := chain.Links[at].To
-	r.Module = procs.Printable(module.Module)
+	f.Module = procs.Printable(module.Module)
 	if len(module.Threads) > 0 && (module.Threads[0].Wait.Call == procs.Futex || module.Threads[0].Wait.Call == procs.SharedFutex) {
-		r.BlockedModule = module.PID
+		f.BlockedModule = module.PID
 	}
 }
 
 // WithModuleStacks takes the stacks of BlockedModule, which say more than the worker's. It comes after WithSight.
-func (r Ruling) WithModuleStacks(stacks notes.Stacks) Ruling {
-	if len(stacks) == 0 || r.Kind != Waiting && r.Kind != Deadlock {
-		return r
+func (f Finding) WithModuleStacks(stacks notes.Stacks) Finding {
+	if len(stacks) == 0 || f.Kind != Waiting && f.Kind != Deadlock {
+		return f
 	}
-	r.Stacks = stacks.String()
+	f.Stacks = stacks.String()
 	if !joinsThreads(stacks[len(stacks)-1].Frames) {
-		return r
+		return f
 	}
-	r.Kind, r.WaitsOn, r.Culprits = ExitBlocked, "a thread of the module "+r.Module+", at exit", []int{r.BlockedModule}
-	r.Cause = r.inProgress(fmt.Sprintf("the module %s (pid %d) has done its work, and a thread keeps it from exiting", r.Module, r.BlockedModule))
-	r.Remedy = "Have the module stop its thread when its work is done, or make it a daemon thread."
-	return r.blameThread(stacks[:len(stacks)-1])
+	f.Kind, f.WaitsOn, f.Culprits = ExitBlocked, "a thread of the module "+f.Module+", at exit", []int{f.BlockedModule}
+	f.Cause = f.inProgress(fmt.Sprintf("the module %s (pid %d) has done its work, and a thread keeps it from exiting", f.Module, f.BlockedModule))
+	f.Remedy = "Have the module stop its thread when its work is done, or make it a daemon thread."
+	return f.blameThread(stacks[:len(stacks)-1])
 }
 
 // Job is the async job that a task polls.
@@ -49,35 +49,35 @@ type Job struct {
 }
 
 // WithJob says that the task polls a job. It comes after WithSight.
-func (r Ruling) WithJob(job Job) Ruling {
-	if r.AsyncJob = job.ID; r.Kind != Waiting {
-		return r
+func (f Finding) WithJob(job Job) Finding {
+	if f.AsyncJob = job.ID; f.Kind != Waiting {
+		return f
 	}
 	switch {
 	case job.Gone:
-		r.Kind, r.WaitsOn, r.Peer, r.Plugin = AsyncJobGone, "an async job that has no process", "", ""
-		r.Cause = r.inProgress("the task polls an async job that has no process left and has recorded no result, so it will never finish")
-		r.Remedy = "Find what killed the job, such as a lack of memory (see dmesg), and start it again."
-	case !r.elsewhere && r.Plugin == "":
-		r.Cause, r.WaitsOn = r.inProgress("the task waits to poll an async job again"), "an async job"
+		f.Kind, f.WaitsOn, f.Peer, f.Plugin = AsyncJobGone, "an async job that has no process", "", ""
+		f.Cause = f.inProgress("the task polls an async job that has no process left and has recorded no result, so it will never finish")
+		f.Remedy = "Find what killed the job, such as a lack of memory (see dmesg), and start it again."
+	case !f.elsewhere && f.Plugin == "":
+		f.Cause, f.WaitsOn = f.inProgress("the task waits to poll an async job again"), "an async job"
 	}
-	return r
+	return f
 }
 
 // nameModule is for a module that is no process of this machine. The last one that
 // the worker sent off may have ended, as when an action goes on to copy a file.
-func (r Ruling) nameModule(frames []notes.Frame) Ruling {
-	executes := slices.ContainsFunc(frames, func(f notes.Frame) bool { return f.Function == "_execute_module" })
-	if r.Module == "" && r.lastModule != "" && executes {
-		r.Module = r.lastModule
-		r.Cause = "for the module " + r.Module + ", " + r.Cause
+func (f Finding) nameModule(frames []notes.Frame) Finding {
+	executes := slices.ContainsFunc(frames, func(frame notes.Frame) bool { return frame.Function == "_execute_module" })
+	if f.Module == "" && f.lastModule != "" && executes {
+		f.Module = f.lastModule
+		f.Cause = "for the module " + f.Module + ", " + f.Cause
 	}
-	return r
+	return f
 }
 
-func (r Ruling) inProgress(cause string) string {
-	if r.Progress == "" {
+func (f Finding) inProgress(cause string) string {
+	if f.Progress == "" {
 		return cause
 	}
-	return "at " + r.Progress + ", " + cause
+	return "at " + f.Progress + ", " + cause
 }

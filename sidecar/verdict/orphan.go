@@ -24,35 +24,35 @@ type Leak struct {
 	Certain bool
 }
 
-func (j *Judge) orphanLeak(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) orphanLeak(v *waitgraph.Vertex) (Finding, bool) {
 	leak := findLeak(j.Now, v)
 	if leak == nil {
-		return Ruling{}, false
+		return Finding{}, false
 	}
 	if j.before != nil && (j.earlier(v) == nil || findLeak(j.before, j.earlier(v)) == nil) {
-		return Ruling{}, false
+		return Finding{}, false
 	}
 	reader := leak.Readers[0]
-	ruling := j.describe(LeakedPipe, v, reader)
-	ruling.Leak, ruling.Culprits = leak, pids(leak.Holders)
+	finding := j.describe(LeakedPipe, v, reader)
+	finding.Leak, finding.Culprits = leak, pids(leak.Holders)
 	holders := "a process that cannot be seen"
-	ruling.WaitsOn = "output that an orphan holds open"
+	finding.WaitsOn = "output that an orphan holds open"
 	if len(leak.Holders) > 0 {
 		holders = titles(leak.Holders)
-		ruling.WaitsOn = "output that the orphan " + leak.Holders[0].Label() + " holds open"
+		finding.WaitsOn = "output that the orphan " + leak.Holders[0].Label() + " holds open"
 	}
-	ruling.Cause = fmt.Sprintf("the command has exited, but left behind %s holding its output open, and %s waits for that to close", holders, reader.Title())
+	finding.Cause = fmt.Sprintf("the command has exited, but left behind %s holding its output open, and %s waits for that to close", holders, reader.Title())
 	for _, link := range reader.Waits() {
-		if len(ruling.Evidence) < maxListed && !link.Minor {
-			ruling.Evidence = append(ruling.Evidence, holding(link, "the pipe's write end")...)
+		if len(finding.Evidence) < maxListed && !link.Minor {
+			finding.Evidence = append(finding.Evidence, holding(link, "the pipe's write end")...)
 		}
 	}
 	if len(j.Now.Snapshot.Hidden) > 0 {
-		ruling.Evidence = append(ruling.Evidence, j.Now.HiddenNote())
+		finding.Evidence = append(finding.Evidence, j.Now.HiddenNote())
 	}
-	ruling.admit(v)
-	ruling.Remedy = OrphanRemedy
-	return ruling, true
+	finding.admit(v)
+	finding.Remedy = OrphanRemedy
+	return finding, true
 }
 
 // findLeak follows the worker's waits through its own descendants. Every branch must end at a leak.

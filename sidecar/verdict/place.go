@@ -85,17 +85,17 @@ func (p place) title() string {
 }
 
 // WithSight adds all that a look at the process's Python tells.
-func (r Ruling) WithSight(sight pystack.Sight) Ruling {
+func (f Finding) WithSight(sight pystack.Sight) Finding {
 	if len(sight.Stacks) == 0 {
-		return r
+		return f
 	}
-	r = r.WithStacks(sight.Stacks)
+	f = f.WithStacks(sight.Stacks)
 	if at, found := placeOf(sight.Stacks[len(sight.Stacks)-1].Frames); found && at.kind == "action" && at.name == "pause" && at.carries() {
-		r = r.pause(sight.Timed)
+		f = f.pause(sight.Timed)
 	}
-	if sight.Script != "" && r.ofController {
-		r.WaitsOn = "the inventory script " + procs.Printable(sight.Script)
-		r.Cause = "while it runs " + r.WaitsOn + ", " + r.Cause
+	if sight.Script != "" && f.ofController {
+		f.WaitsOn = "the inventory script " + procs.Printable(sight.Script)
+		f.Cause = "while it runs " + f.WaitsOn + ", " + f.Cause
 	}
 	var steps []string
 	if sight.Item > 0 {
@@ -104,10 +104,10 @@ func (r Ruling) WithSight(sight pystack.Sight) Ruling {
 	if sight.Attempt > 0 {
 		steps = append(steps, position("attempt", sight.Attempt, sight.Attempts))
 	}
-	if r.Progress = strings.Join(steps, ", "); r.Progress != "" {
-		r.Cause = "at " + r.Progress + ", " + r.Cause
+	if f.Progress = strings.Join(steps, ", "); f.Progress != "" {
+		f.Cause = "at " + f.Progress + ", " + f.Cause
 	}
-	return r
+	return f
 }
 
 func position(unit string, at, of int) string {
@@ -117,18 +117,18 @@ func position(unit string, at, of int) string {
 	return fmt.Sprintf("%s %d of %d", unit, at, of)
 }
 
-func (r Ruling) pause(timed bool) Ruling {
-	if r.Kind != Waiting && r.Kind != Prompt {
-		return r
+func (f Finding) pause(timed bool) Finding {
+	if f.Kind != Waiting && f.Kind != Prompt {
+		return f
 	}
-	r.Plugin, r.Peer, r.Culprits = "", "", nil
+	f.Plugin, f.Peer, f.Culprits = "", "", nil
 	if timed {
-		r.Kind, r.Cause, r.WaitsOn, r.Remedy = Waiting, "the task is a timed pause, which ends by itself", "a timed pause", ""
-		return r
+		f.Kind, f.Cause, f.WaitsOn, f.Remedy = Waiting, "the task is a timed pause, which ends by itself", "a timed pause", ""
+		return f
 	}
-	r.Kind, r.Cause, r.WaitsOn = Prompt, "the pause task is waiting for an answer on the run's terminal", "an answer to pause"
-	r.Remedy = "Answer it there. In an unattended run, give pause a time or skip it."
-	return r
+	f.Kind, f.Cause, f.WaitsOn = Prompt, "the pause task is waiting for an answer on the run's terminal", "an answer to pause"
+	f.Remedy = "Answer it there. In an unattended run, give pause a time or skip it."
+	return f
 }
 
 // questions are Ansible's own, by the function that asks.
@@ -139,18 +139,18 @@ var questions = map[string]struct{ subject, remedy string }{
 }
 
 // ownQuestion holds wherever the answer is read from: with no terminal, that is standard input.
-func (r Ruling) ownQuestion(frames []notes.Frame) (Ruling, bool) {
+func (f Finding) ownQuestion(frames []notes.Frame) (Finding, bool) {
 	for _, frame := range frames {
 		if question, asks := questions[frame.Function]; asks && strings.Contains(frame.File, "/ansible/") {
-			r.Kind, r.WaitsOn, r.Culprits, r.Question = Prompt, question.subject, nil, true
-			r.Cause = fmt.Sprintf("the controller (pid %d) has asked for %s, and waits for it to be typed", r.PID, question.subject)
-			r.Remedy = fmt.Sprintf("Answer it. In an unattended run, use %s.", question.remedy)
-			return r, true
+			f.Kind, f.WaitsOn, f.Culprits, f.Question = Prompt, question.subject, nil, true
+			f.Cause = fmt.Sprintf("the controller (pid %d) has asked for %s, and waits for it to be typed", f.PID, question.subject)
+			f.Remedy = fmt.Sprintf("Answer it. In an unattended run, use %s.", question.remedy)
+			return f, true
 		}
-		if frame.Function == "load" && strings.HasSuffix(frame.File, "/ansible/parsing/vault/__init__.py") && r.elsewhere {
-			r.Cause, r.WaitsOn = "while it runs the vault password script, "+r.Cause, "the vault password script"
-			return r, true
+		if frame.Function == "load" && strings.HasSuffix(frame.File, "/ansible/parsing/vault/__init__.py") && f.elsewhere {
+			f.Cause, f.WaitsOn = "while it runs the vault password script, "+f.Cause, "the vault password script"
+			return f, true
 		}
 	}
-	return r, false
+	return f, false
 }

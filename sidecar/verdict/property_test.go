@@ -9,39 +9,39 @@ import (
 
 const worlds = 5000
 
-// rulings returns the ruling on each worker of the world, as a task in flight and as an answered one.
-func (w world) rulings(judge *Judge) (rulings []Ruling) {
+// findings returns the finding on each worker of the world, as a task in flight and as an answered one.
+func (w world) findings(judge *Judge) (findings []Finding) {
 	for _, a := range w.actors {
 		if a.role == waitgraph.Worker {
-			rulings = append(rulings, judge.Worker(a.PID), judge.AnsweredWorker(a.PID))
+			findings = append(findings, judge.Worker(a.PID), judge.AnsweredWorker(a.PID))
 		}
 	}
-	return rulings
+	return findings
 }
 
-func checkSound(t *testing.T, seed uint64) []Ruling {
+func checkSound(t *testing.T, seed uint64) []Finding {
 	w := generate(seed)
 	moved := w.play()
 	judge := NewJudge(w.observe(1), w.observe(2), w.members())
-	rulings := append(w.rulings(judge), judge.Controller(controllerPID))
-	for _, ruling := range rulings {
-		if ruling.Certainty == Proven && moved[ruling.PID] {
+	findings := append(w.findings(judge), judge.Controller(controllerPID))
+	for _, finding := range findings {
+		if finding.Certainty == Proven && moved[finding.PID] {
 			snapshot, _ := json.Marshal(w.observe(2))
-			t.Fatalf("seed %d: pid %d can go on, but: %s: %s\n%s", seed, ruling.PID, ruling.Kind, ruling.Cause, snapshot)
+			t.Fatalf("seed %d: pid %d can go on, but: %s: %s\n%s", seed, finding.PID, finding.Kind, finding.Cause, snapshot)
 		}
-		if ruling.Cause == "" || len(ruling.Waits) == 0 || ruling.Graph.Nodes[0].PID != ruling.PID {
-			t.Fatalf("seed %d: incomplete finding %+v", seed, ruling.Finding)
+		if finding.Cause == "" || len(finding.Waits) == 0 || finding.Graph.Nodes[0].PID != finding.PID {
+			t.Fatalf("seed %d: incomplete finding %+v", seed, finding)
 		}
 	}
-	return rulings
+	return findings
 }
 
 func TestNothingThatCanMoveIsProvenStuck(t *testing.T) {
 	proofs := map[Kind]int{}
 	for seed := range uint64(worlds) {
-		for _, ruling := range checkSound(t, seed) {
-			if ruling.Certainty == Proven {
-				proofs[ruling.Kind]++
+		for _, finding := range checkSound(t, seed) {
+			if finding.Certainty == Proven {
+				proofs[finding.Kind]++
 			}
 		}
 	}
@@ -61,9 +61,9 @@ func FuzzNothingThatCanMoveIsProvenStuck(f *testing.F) {
 func TestOneSnapshotProvesNothing(t *testing.T) {
 	for seed := range uint64(worlds / 10) {
 		w := generate(seed)
-		for _, ruling := range w.rulings(NewJudge(nil, w.observe(1), w.members())) {
-			if ruling.Certainty == Proven {
-				t.Fatalf("seed %d: %s", seed, ruling.Cause)
+		for _, finding := range w.findings(NewJudge(nil, w.observe(1), w.members())) {
+			if finding.Certainty == Proven {
+				t.Fatalf("seed %d: %s", seed, finding.Cause)
 			}
 		}
 	}
@@ -83,9 +83,9 @@ func TestSomeWorkerOfEveryStuckSetIsEnded(t *testing.T) {
 			if a.role != waitgraph.Worker {
 				continue
 			}
-			ruling := judge.Worker(a.PID)
-			stuck, ended = stuck || ruling.Stuck, ended || ruling.Certainty == Proven && !ruling.Spared
-			if ruling.Spared {
+			finding := judge.Worker(a.PID)
+			stuck, ended = stuck || finding.Stuck, ended || finding.Certainty == Proven && !finding.Spared
+			if finding.Spared {
 				spared++
 			}
 		}

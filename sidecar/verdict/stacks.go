@@ -12,38 +12,38 @@ import (
 
 // WithStacks adds the process's Python stacks and what they tell: the plugin at fault, where a
 // lock is awaited, which thread blocks an exit, and whether a waiting controller is in a callback.
-func (r Ruling) WithStacks(stacks notes.Stacks) Ruling {
+func (f Finding) WithStacks(stacks notes.Stacks) Finding {
 	if len(stacks) == 0 {
-		return r
+		return f
 	}
-	r.Stacks = stacks.String()
+	f.Stacks = stacks.String()
 	main := stacks[len(stacks)-1].Frames
-	if r.ofController && r.Kind == Waiting && joinsThreads(main) {
-		r.Kind, r.WaitsOn, r.Culprits = ExitBlocked, "a thread, at exit", []int{r.PID}
-		r.Cause = fmt.Sprintf("the controller (pid %d) has done its work, and a thread keeps it from exiting", r.PID)
-		r.Remedy = exitRemedy
+	if f.ofController && f.Kind == Waiting && joinsThreads(main) {
+		f.Kind, f.WaitsOn, f.Culprits = ExitBlocked, "a thread, at exit", []int{f.PID}
+		f.Cause = fmt.Sprintf("the controller (pid %d) has done its work, and a thread keeps it from exiting", f.PID)
+		f.Remedy = exitRemedy
 	}
-	if callback, found := InCallback(stacks); found && r.ofController {
-		return r.blameCallback(callback)
+	if callback, found := InCallback(stacks); found && f.ofController {
+		return f.blameCallback(callback)
 	}
-	if r.Kind == ExitBlocked {
-		return r.blameThread(stacks[:len(stacks)-1])
+	if f.Kind == ExitBlocked {
+		return f.blameThread(stacks[:len(stacks)-1])
 	}
-	if r.ofController && (r.Kind == Waiting || r.Kind == Prompt) {
-		if asked, found := r.ownQuestion(main); found {
+	if f.ofController && (f.Kind == Waiting || f.Kind == Prompt) {
+		if asked, found := f.ownQuestion(main); found {
 			return asked
 		}
 	}
-	if r.ofController && r.Kind == Waiting && !r.guarded && lostResultsThread(stacks) {
-		r.Kind, r.WaitsOn, r.Culprits = ResultLost, "a result that cannot come", []int{r.PID}
-		r.Cause = fmt.Sprintf("the controller (pid %d) waits for results, but the thread that receives them has died", r.PID)
-		r.Remedy = "The run will not end by itself. That thread's traceback, in the run's output, says why: as a rule a result could not be loaded, or a callback failed."
-		return r
+	if f.ofController && f.Kind == Waiting && !f.guarded && lostResultsThread(stacks) {
+		f.Kind, f.WaitsOn, f.Culprits = ResultLost, "a result that cannot come", []int{f.PID}
+		f.Cause = fmt.Sprintf("the controller (pid %d) waits for results, but the thread that receives them has died", f.PID)
+		f.Remedy = "The run will not end by itself. That thread's traceback, in the run's output, says why: as a rule a result could not be loaded, or a callback failed."
+		return f
 	}
-	if r.Kind == Waiting || r.Kind == Deadlock || r.Kind == LeakedLock || !r.ofController && (r.Kind == LeakedPipe || r.Kind == Prompt) {
-		return r.locate(main)
+	if f.Kind == Waiting || f.Kind == Deadlock || f.Kind == LeakedLock || !f.ofController && (f.Kind == LeakedPipe || f.Kind == Prompt) {
+		return f.locate(main)
 	}
-	return r
+	return f
 }
 
 // lostResultsThread reports whether a strategy runs without the thread that it started for its results.
@@ -59,35 +59,35 @@ func lostResultsThread(stacks notes.Stacks) bool {
 }
 
 // locate says in the cause where the wait is, since from 2.19 a failure shows little but its message.
-func (r Ruling) locate(frames []notes.Frame) Ruling {
+func (f Finding) locate(frames []notes.Frame) Finding {
 	at, found := placeOf(frames)
 	if found && at.kind == "connection" {
-		r = r.nameModule(frames)
+		f = f.nameModule(frames)
 	}
 	// Every command is run by some plugin of Ansible's, which is not at fault for what the command does.
-	if found && at.carries() && r.elsewhere {
-		return r
+	if found && at.carries() && f.elsewhere {
+		return f
 	}
 	if found {
-		r.Plugin = procs.Printable(at.frame.File)
+		f.Plugin = procs.Printable(at.frame.File)
 	}
 	var places []string
-	if inner := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) }); inner >= 0 && r.Kind == Deadlock && !r.elsewhere {
+	if inner := slices.IndexFunc(frames, func(frame notes.Frame) bool { return !plumbing(frame) }); inner >= 0 && f.Kind == Deadlock && !f.elsewhere {
 		places = append(places, short(frames[inner]))
 	}
 	switch {
-	case found && r.Kind == Waiting:
-		r.Cause = fmt.Sprintf("in %s (%s), %s", at.title(), short(at.frame), r.Cause)
-		if _, activity, plain := strings.Cut(r.WaitsOn, ", "); plain && !r.elsewhere {
-			r.WaitsOn = at.title() + ", " + activity
+	case found && f.Kind == Waiting:
+		f.Cause = fmt.Sprintf("in %s (%s), %s", at.title(), short(at.frame), f.Cause)
+		if _, activity, plain := strings.Cut(f.WaitsOn, ", "); plain && !f.elsewhere {
+			f.WaitsOn = at.title() + ", " + activity
 		}
-	case found && r.Leak == nil && r.Kind != Prompt:
+	case found && f.Leak == nil && f.Kind != Prompt:
 		places = slices.Compact(append(places, short(at.frame)))
 	}
 	if len(places) > 0 {
-		r.Cause += " (at " + strings.Join(places, ", from ") + ")"
+		f.Cause += " (at " + strings.Join(places, ", from ") + ")"
 	}
-	return r
+	return f
 }
 
 // InCallback returns the frame by which some thread entered a callback plugin.
@@ -105,35 +105,35 @@ func InCallback(stacks notes.Stacks) (notes.Frame, bool) {
 	return notes.Frame{}, false
 }
 
-func (r Ruling) blameCallback(frame notes.Frame) Ruling {
-	if r.Kind == OutputBlocked || r.Kind == Prompt {
-		return r // the callback only happens to be the one that writes or asks
+func (f Finding) blameCallback(frame notes.Frame) Finding {
+	if f.Kind == OutputBlocked || f.Kind == Prompt {
+		return f // the callback only happens to be the one that writes or asks
 	}
-	r.Plugin = procs.Printable(path.Clean(frame.File))
+	f.Plugin = procs.Printable(path.Clean(frame.File))
 	name := procs.Printable(strings.TrimSuffix(path.Base(frame.File), ".py"))
-	if r.Kind != Waiting && r.Kind != ExitBlocked {
-		r.Cause += fmt.Sprintf(", in the callback %s (%s)", name, short(frame))
-		return r
+	if f.Kind != Waiting && f.Kind != ExitBlocked {
+		f.Cause += fmt.Sprintf(", in the callback %s (%s)", name, short(frame))
+		return f
 	}
-	r.Kind, r.WaitsOn, r.Culprits = CallbackBlocked, "the callback "+name, nil
-	r.Cause = fmt.Sprintf("the controller (pid %d) is held up in the callback %s (%s)", r.PID, name, short(frame))
-	r.Remedy = "Give what the callback waits for a timeout, or disable the callback. No task starts or ends until it returns."
-	return r
+	f.Kind, f.WaitsOn, f.Culprits = CallbackBlocked, "the callback "+name, nil
+	f.Cause = fmt.Sprintf("the controller (pid %d) is held up in the callback %s (%s)", f.PID, name, short(frame))
+	f.Remedy = "Give what the callback waits for a timeout, or disable the callback. No task starts or ends until it returns."
+	return f
 }
 
 // blameThread prefers a thread that runs a plugin's code to one that runs only a library's.
-func (r Ruling) blameThread(others notes.Stacks) Ruling {
+func (f Finding) blameThread(others notes.Stacks) Finding {
 	var frames []notes.Frame
 	for _, stack := range others {
 		frames = append(frames, stack.Frames...)
 	}
 	if at, found := placeOf(frames); found {
-		r.Plugin = procs.Printable(at.frame.File)
-		r.Cause += ", at " + short(at.frame)
-	} else if at := slices.IndexFunc(frames, func(f notes.Frame) bool { return !plumbing(f) && !service(f) }); at >= 0 {
-		r.Cause += ", at " + short(frames[at])
+		f.Plugin = procs.Printable(at.frame.File)
+		f.Cause += ", at " + short(at.frame)
+	} else if at := slices.IndexFunc(frames, func(frame notes.Frame) bool { return !plumbing(frame) && !service(frame) }); at >= 0 {
+		f.Cause += ", at " + short(frames[at])
 	}
-	return r
+	return f
 }
 
 func joinsThreads(frames []notes.Frame) bool {

@@ -41,7 +41,7 @@ func TestStacksNameWhatIsAtFault(t *testing.T) {
 		}, "/c/ansible_collections/a/b/plugins/lookup/x.py", "(at sdk/__init__.py:1 in read, from x.py:1 in run)"},
 		"nobody, for a slow command": {Waiting, Waiting, false, notes.Stacks{thread("/s/ansible/plugins/connection/ssh.py _bare_run")}, "", ""},
 	} {
-		got := Ruling{Finding: Finding{Kind: test.from}, ofController: test.ofController, guarded: true, elsewhere: test.from == Waiting}.WithStacks(test.stacks)
+		got := Finding{Kind: test.from, ofController: test.ofController, guarded: true, elsewhere: test.from == Waiting}.WithStacks(test.stacks)
 		if got.Kind != test.to || got.Plugin != test.plugin || !strings.Contains(got.Cause, test.says) {
 			t.Errorf("%s: got %s, %q, %q", name, got.Kind, got.Plugin, got.Cause)
 		}
@@ -67,8 +67,8 @@ func TestAPlaceIsNamed(t *testing.T) {
 		"in the lookup kv (kv.py:1 in get), it waits": {false, thread(
 			"/c/ansible_collections/a/b/plugins/module_utils/api.py call", "/opt/kv.py get", "/opt/kv.py run", "/s/ansible/template/__init__.py _lookup")},
 	} {
-		ruling := Ruling{Finding: Finding{Kind: Waiting, Cause: "it waits"}, elsewhere: test.elsewhere, lastModule: "stat"}
-		if got := ruling.WithStacks(notes.Stacks{test.stack}).Cause; got != want {
+		finding := Finding{Kind: Waiting, Cause: "it waits", elsewhere: test.elsewhere, lastModule: "stat"}
+		if got := finding.WithStacks(notes.Stacks{test.stack}).Cause; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

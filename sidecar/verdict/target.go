@@ -30,9 +30,9 @@ const (
 	Exited   Gist = "exited"
 )
 
-// CommandRuling is the ruling on a task's command.
-type CommandRuling struct {
-	Ruling
+// CommandFinding is the finding on a task's command.
+type CommandFinding struct {
+	Finding
 	Gist  Gist
 	Guess string // with Polling, the end of the cause, which names a lock
 	Read  uint64 // with a Leak, the bytes that its readers have had
@@ -49,32 +49,32 @@ type inquiry struct {
 
 // Command rules on a task's command, in two snapshots of the machine that it runs on. inLogin says that
 // the login shell has not got to the command yet.
-func (j *Judge) Command(pid int, machine Machine, inLogin bool) CommandRuling {
+func (j *Judge) Command(pid int, machine Machine, inLogin bool) CommandFinding {
 	q := inquiry{Judge: j, Machine: machine, top: j.Now.Vertices[pid], inLogin: inLogin}
 	if q.top == nil {
-		return CommandRuling{Ruling: Gone(pid)}
+		return CommandFinding{Finding: Gone(pid)}
 	}
 	for _, process := range slices.Backward(j.Now.Snapshot.Tree(pid)) {
 		if v := j.Now.Vertices[process.PID]; v != nil {
 			q.tree = append(q.tree, v)
 		}
 	}
-	rules := []func() (CommandRuling, bool){
+	rules := []func() (CommandFinding, bool){
 		q.stalled, q.blockedOnLock, q.question, q.packageLock, q.leak, q.working, q.polledLock, q.onSocket,
 	}
 	for _, rule := range rules {
-		if ruling, found := rule(); found {
-			return ruling
+		if finding, found := rule(); found {
+			return finding
 		}
 	}
 	return q.idle()
 }
 
-// about starts a ruling in which v does something. doing names no pid; details may.
-func (q inquiry) about(kind Kind, v *waitgraph.Vertex, doing, details, remedy string) CommandRuling {
-	ruling := q.describe(kind, q.top, v)
-	ruling.Cause, ruling.WaitsOn, ruling.Remedy = q.subject(v)+" "+doing+details, v.Label()+", which "+doing, remedy
-	return CommandRuling{Ruling: ruling}
+// about starts a finding in which v does something. doing names no pid; details may.
+func (q inquiry) about(kind Kind, v *waitgraph.Vertex, doing, details, remedy string) CommandFinding {
+	finding := q.describe(kind, q.top, v)
+	finding.Cause, finding.WaitsOn, finding.Remedy = q.subject(v)+" "+doing+details, v.Label()+", which "+doing, remedy
+	return CommandFinding{Finding: finding}
 }
 
 var wrappers = []string{"sh", "dash", "ash", "bash", "zsh", "env", "sudo", "timeout", "nohup"}
@@ -116,7 +116,7 @@ func (q inquiry) quiet(v *waitgraph.Vertex) bool {
 	return then != nil && v.CPU-then.CPU < workingCPU && q.Earlier[v.PID].Read == q.Later[v.PID].Read
 }
 
-func (q inquiry) stalled() (CommandRuling, bool) {
+func (q inquiry) stalled() (CommandFinding, bool) {
 	for _, onServer := range []bool{true, false} {
 		for _, v := range q.tree {
 			for _, thread := range v.Threads {
@@ -126,10 +126,10 @@ func (q inquiry) stalled() (CommandRuling, bool) {
 			}
 		}
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }
 
-func (q inquiry) onMount(v *waitgraph.Vertex, mounts []Mount, onServer bool) CommandRuling {
+func (q inquiry) onMount(v *waitgraph.Vertex, mounts []Mount, onServer bool) CommandFinding {
 	var named string
 	var served []string
 	for _, mount := range mounts {
@@ -156,7 +156,7 @@ func (q inquiry) onMount(v *waitgraph.Vertex, mounts []Mount, onServer bool) Com
 // workingCPU is more, between two snapshots, than a loop that polls takes.
 const workingCPU = 30 * time.Millisecond
 
-func (q inquiry) working() (CommandRuling, bool) {
+func (q inquiry) working() (CommandFinding, bool) {
 	cpu := func(v *waitgraph.Vertex) time.Duration {
 		then := q.earlier(v)
 		switch {
@@ -174,17 +174,17 @@ func (q inquiry) working() (CommandRuling, bool) {
 			return q.earlier(v) != nil && q.Later[v.PID].Disk > q.Earlier[v.PID].Disk+loggingAlone
 		})
 		if at < 0 {
-			return CommandRuling{}, false
+			return CommandFinding{}, false
 		}
 		doing, v = "is using the disk", q.tree[at]
 	}
-	ruling := q.about(Waiting, v, doing, "", "")
-	ruling.Gist = Working
-	return ruling, true
+	finding := q.about(Waiting, v, doing, "", "")
+	finding.Gist = Working
+	return finding, true
 }
 
 // onSocket prefers a network peer to a local one, and passes over sockets within the command.
-func (q inquiry) onSocket() (CommandRuling, bool) {
+func (q inquiry) onSocket() (CommandFinding, bool) {
 	for _, network := range []bool{true, false} {
 		for _, v := range q.tree {
 			for _, thread := range v.Threads {
@@ -197,7 +197,7 @@ func (q inquiry) onSocket() (CommandRuling, bool) {
 			}
 		}
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }
 
 func (q inquiry) within(pid int) bool {
@@ -205,7 +205,7 @@ func (q inquiry) within(pid int) bool {
 	return v != nil && q.Now.Below(v, q.top)
 }
 
-func (q inquiry) onPeer(v *waitgraph.Vertex, peer Peer) CommandRuling {
+func (q inquiry) onPeer(v *waitgraph.Vertex, peer Peer) CommandFinding {
 	doing, details, remedy := "waits on a connection to "+peer.Name, "", "If it is not just slow, check that peer, and give the program a timeout."
 	switch {
 	case peer.Listening:
@@ -221,13 +221,13 @@ func (q inquiry) onPeer(v *waitgraph.Vertex, peer Peer) CommandRuling {
 	if v.Name == "systemctl" {
 		remedy = "See `systemctl list-jobs` there for the unit that has not finished, or use no_block."
 	}
-	ruling := q.about(Waiting, v, doing, details, remedy)
-	ruling.Gist = OnSocket
-	return ruling
+	finding := q.about(Waiting, v, doing, details, remedy)
+	finding.Gist = OnSocket
+	return finding
 }
 
 // idle says no more than is known: neither that the command is at work nor that it is stuck.
-func (q inquiry) idle() CommandRuling {
+func (q inquiry) idle() CommandFinding {
 	v := q.tree[0]
 	if at := slices.IndexFunc(q.tree, func(v *waitgraph.Vertex) bool { return v.State == procs.Stopped }); at >= 0 {
 		return q.about(Waiting, q.tree[at], "is stopped", "", "Continue it with SIGCONT, and find out what stopped it.")
@@ -241,23 +241,23 @@ func (q inquiry) idle() CommandRuling {
 	case wait.Call == procs.Transfer && len(wait.Files) == 0:
 		return q.about(Waiting, v, "waits for an event or a timer", "", "")
 	}
-	if ruling, found := q.mayPoll(v); found {
-		return ruling
+	if finding, found := q.mayPoll(v); found {
+		return finding
 	}
 	return q.about(Waiting, v, v.Doing(), "", "")
 }
 
-// SilentPeer is the ruling on a connection over which nothing came back.
-func SilentPeer(address string, waited time.Duration) CommandRuling {
-	return CommandRuling{Ruling: Ruling{Finding: Finding{
+// SilentPeer is the finding on a connection over which nothing came back.
+func SilentPeer(address string, waited time.Duration) CommandFinding {
+	return CommandFinding{Finding: Finding{
 		Kind: PeerSilent, Certainty: Suspected, WaitsOn: "a peer that does not answer",
 		Cause:  fmt.Sprintf("the peer %s does not answer: nothing came back over the task's connection in %v", address, waited),
 		Remedy: "Check the host and the network. Add -o ServerAliveInterval=15 to ssh_args, so that ssh gives such a peer up.",
-	}}}
+	}}
 }
 
-// FrozenMaster is the ruling on a ControlMaster that does not answer on its own socket. Its status and address may be zero.
-func FrozenMaster(master procs.Status, socket, address string, waited time.Duration) CommandRuling {
+// FrozenMaster is the finding on a ControlMaster that does not answer on its own socket. Its status and address may be zero.
+func FrozenMaster(master procs.Status, socket, address string, waited time.Duration) CommandFinding {
 	title, state := "its ControlMaster", fmt.Sprintf("has not answered in %v", waited)
 	if master.PID != 0 {
 		title += fmt.Sprintf(" (pid %d)", master.PID)
@@ -268,15 +268,15 @@ func FrozenMaster(master procs.Status, socket, address string, waited time.Durat
 	if master.State == procs.Stopped {
 		state = "is stopped"
 	}
-	return CommandRuling{Ruling: Ruling{Finding: Finding{
+	return CommandFinding{Finding: Finding{
 		Kind: MasterFrozen, Certainty: Suspected, WaitsOn: "a ControlMaster that does not answer",
 		Cause:  fmt.Sprintf("ssh waits on the control socket %s, and %s %s", procs.Printable(socket), title, state),
 		Remedy: "End that master, and the next ssh makes a new connection.",
-	}}}
+	}}
 }
 
-// LostJob is the ruling on an async job of which only its first record is left on the target.
-func LostJob() CommandRuling {
-	ruling := Ruling{Finding: Finding{Kind: Waiting, Certainty: Suspected}}
-	return CommandRuling{Ruling: ruling.WithJob(Job{Gone: true})}
+// LostJob is the finding on an async job of which only its first record is left on the target.
+func LostJob() CommandFinding {
+	finding := Finding{Kind: Waiting, Certainty: Suspected}
+	return CommandFinding{Finding: finding.WithJob(Job{Gone: true})}
 }

@@ -13,7 +13,7 @@ import (
 func AtWork(cpu, within time.Duration) bool { return cpu > 30*time.Millisecond+within/50 }
 
 // leak is for a command that itself waits for the output of an orphan.
-func (q inquiry) leak() (CommandRuling, bool) {
+func (q inquiry) leak() (CommandFinding, bool) {
 	// sudo polls many things, but only waits for the command below it.
 	top := q.top
 	for _, v := range slices.Backward(q.tree) {
@@ -26,44 +26,45 @@ func (q inquiry) leak() (CommandRuling, bool) {
 	}
 	found, isLeak := q.orphanLeak(top)
 	if !isLeak {
-		return CommandRuling{}, false
+		return CommandFinding{}, false
 	}
-	ruling := CommandRuling{Ruling: found}
-	ruling.Evidence = nil // that no timeout was read is true of every look
-	for _, reader := range ruling.Leak.Readers {
-		ruling.Read += q.Later[reader.PID].Read
-		ruling.Leak.Certain = ruling.Leak.Certain && q.Later[reader.PID].Read > 0
+	finding := CommandFinding{Finding: found}
+	finding.Evidence = nil // that no timeout was read is true of every look
+	for _, reader := range finding.Leak.Readers {
+		finding.Read += q.Later[reader.PID].Read
+		finding.Leak.Certain = finding.Leak.Certain && q.Later[reader.PID].Read > 0
 	}
 	// Some other part of the command may be at work beside the reader.
 	_, working := q.working()
-	ruling.Leak.Working = ruling.Leak.Working || working
-	return ruling, true
+	finding.Leak.Working = finding.Leak.Working || working
+	return finding, true
 }
 
 // Exited rules on a session that is open although it has no command. That started no earlier than since.
-func (j *Judge) Exited(server int, since uint64, machine Machine) CommandRuling {
+func (j *Judge) Exited(server int, since uint64, machine Machine) CommandFinding {
 	leak := &Leak{CPU: map[procs.ID]time.Duration{}, Holders: j.outputHolders(server, since)}
 	leak.Holders = slices.DeleteFunc(leak.Holders, func(v *waitgraph.Vertex) bool { return machine.Strangers[v.PID] })
 	leak.Certain = len(leak.Holders) > 0 && !machine.Partial
 	leak.measure(j.Now.Snapshot)
-	ruling := CommandRuling{Gist: Exited, Ruling: Ruling{Leak: leak, Finding: Finding{
+	finding := CommandFinding{Gist: Exited, Finding: Finding{
 		Kind: LeakedPipe, Certainty: Suspected, PID: server, Remedy: OrphanRemedy, Culprits: pids(leak.Holders),
-	}}}
+		Leak: leak,
+	}}
 	switch hidden := j.Now.Snapshot.Hidden; {
 	case machine.Partial && len(leak.Holders) == 0:
-		ruling.Kind, ruling.Remedy, ruling.Leak = Waiting, "", nil
-		ruling.Cause, ruling.WaitsOn = "the command cannot be seen, as some processes are hidden from the login user", "a command that cannot be seen"
+		finding.Kind, finding.Remedy, finding.Leak = Waiting, "", nil
+		finding.Cause, finding.WaitsOn = "the command cannot be seen, as some processes are hidden from the login user", "a command that cannot be seen"
 	case len(leak.Holders) > 0:
-		ruling.Cause = "the command has exited, but left behind " + titles(leak.Holders) + " holding its output open"
-		ruling.WaitsOn = "output that the orphan " + leak.Holders[0].Label() + " holds open"
+		finding.Cause = "the command has exited, but left behind " + titles(leak.Holders) + " holding its output open"
+		finding.WaitsOn = "output that the orphan " + leak.Holders[0].Label() + " holds open"
 	case len(hidden) > 0:
-		ruling.Cause = "the command has exited, but its output is still open, perhaps in " + Lock{Holder: hidden[0]}.holder() + ", which is hidden from the login user"
-		ruling.WaitsOn = "output that an orphan holds open"
+		finding.Cause = "the command has exited, but its output is still open, perhaps in " + Lock{Holder: hidden[0]}.holder() + ", which is hidden from the login user"
+		finding.WaitsOn = "output that an orphan holds open"
 	default:
-		ruling.Kind, ruling.Remedy, ruling.Leak = Waiting, "", nil
-		ruling.Cause, ruling.WaitsOn = "no process of the command is running, but its session is open", "a session with no command"
+		finding.Kind, finding.Remedy, finding.Leak = Waiting, "", nil
+		finding.Cause, finding.WaitsOn = "no process of the command is running, but its session is open", "a session with no command"
 	}
-	return ruling
+	return finding
 }
 
 // outputHolders returns the orphans that can write to the server. Only root sees the server's own pipes: for anyone

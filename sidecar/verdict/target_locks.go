@@ -24,19 +24,19 @@ func (l Lock) holder() string {
 	return fmt.Sprintf("%s (pid %d)", procs.Printable(l.Holder.Name), l.Holder.PID)
 }
 
-func (q inquiry) onLock(v *waitgraph.Vertex, lock Lock, doing string) CommandRuling {
-	ruling := q.about(LockWait, v, doing+" a lock on "+lock.Path, " held by "+lock.holder(), "Let the holder finish, or end it.")
-	ruling.WaitsOn = "a lock on " + lock.Path
+func (q inquiry) onLock(v *waitgraph.Vertex, lock Lock, doing string) CommandFinding {
+	finding := q.about(LockWait, v, doing+" a lock on "+lock.Path, " held by "+lock.holder(), "Let the holder finish, or end it.")
+	finding.WaitsOn = "a lock on " + lock.Path
 	if lock.Holder.PID != 0 {
-		ruling.Culprits = []int{lock.Holder.PID}
+		finding.Culprits = []int{lock.Holder.PID}
 	}
 	if packageFile.MatchString(lock.Path) { // ending one half-way can leave packages broken
-		ruling.Remedy, ruling.Culprits = "Let the holder finish, and do not delete the lock file.", nil
+		finding.Remedy, finding.Culprits = "Let the holder finish, and do not delete the lock file.", nil
 	}
-	return ruling
+	return finding
 }
 
-func (q inquiry) blockedOnLock() (CommandRuling, bool) {
+func (q inquiry) blockedOnLock() (CommandFinding, bool) {
 	for _, v := range q.tree {
 		// The kernel lists no waiter for a lock whose first holder has gone from a container.
 		inFlock := len(v.Leads) > 0 && v.Leads[0].Wait.Call == procs.Flock
@@ -46,7 +46,7 @@ func (q inquiry) blockedOnLock() (CommandRuling, bool) {
 			}
 		}
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }
 
 // othersLocks are those held outside the command, by the newest holder first.
@@ -68,9 +68,9 @@ func (q inquiry) napping(v *waitgraph.Vertex) bool {
 }
 
 // packageLock is for package managers, which try their lock, close it and sleep, so that the kernel knows of no waiter.
-func (q inquiry) packageLock() (CommandRuling, bool) {
+func (q inquiry) packageLock() (CommandFinding, bool) {
 	if slices.ContainsFunc(q.Locks, func(l Lock) bool { return packageFile.MatchString(l.Path) && q.within(l.Holder.PID) }) {
-		return CommandRuling{}, false
+		return CommandFinding{}, false
 	}
 	locks := q.othersLocks()
 	at := slices.IndexFunc(locks, func(l Lock) bool { return packageFile.MatchString(l.Path) })
@@ -83,11 +83,11 @@ func (q inquiry) packageLock() (CommandRuling, bool) {
 			return q.onLock(tool, locks[at], "is suspected of polling"), true
 		}
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }
 
 // polledLock finds a process that sleeps, or whose child does, and that has somebody else's locked file open or names it.
-func (q inquiry) polledLock() (CommandRuling, bool) {
+func (q inquiry) polledLock() (CommandFinding, bool) {
 	for _, lock := range q.othersLocks() {
 		for _, v := range q.tree {
 			naps := q.napping(v) || slices.ContainsFunc(q.tree, func(child *waitgraph.Vertex) bool { return child.Parent == v.PID && child.Name == "sleep" })
@@ -96,24 +96,24 @@ func (q inquiry) polledLock() (CommandRuling, bool) {
 			}
 		}
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }
 
 // mayPoll adds, to a program that sleeps, the likeliest lock, although nothing ties the two together.
 // One that was taken long before the command is as a rule some daemon's own.
-func (q inquiry) mayPoll(v *waitgraph.Vertex) (CommandRuling, bool) {
+func (q inquiry) mayPoll(v *waitgraph.Vertex) (CommandFinding, bool) {
 	const hour, second = 3600 * 100, 100 // in the unit of a process's start
 	parent := q.Now.Vertices[v.Parent]
 	if !q.napping(v) || v.Name == "sleep" && (parent == nil || v.Start < parent.Start+5*second) {
-		return CommandRuling{}, false
+		return CommandFinding{}, false
 	}
 	for _, lock := range q.othersLocks() {
 		if packageFile.MatchString(lock.Path) || strings.Contains(strings.ToLower(path.Base(lock.Path)), "lock") && lock.Holder.Start+hour > q.top.Start {
 			guess := fmt.Sprintf("; if it is polling a lock, that may be %s, held by %s", lock.Path, lock.holder())
-			ruling := q.about(Waiting, v, "sleeps", guess, "")
-			ruling.Gist, ruling.Guess = Polling, guess
-			return ruling, true
+			finding := q.about(Waiting, v, "sleeps", guess, "")
+			finding.Gist, finding.Guess = Polling, guess
+			return finding, true
 		}
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }

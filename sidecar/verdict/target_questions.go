@@ -8,7 +8,7 @@ import (
 	"forkguard/sidecar/waitgraph"
 )
 
-func (q inquiry) question() (CommandRuling, bool) {
+func (q inquiry) question() (CommandFinding, bool) {
 	for _, v := range q.tree {
 		if !q.quiet(v) || len(v.Leads) == 0 {
 			continue
@@ -26,11 +26,11 @@ func (q inquiry) question() (CommandRuling, bool) {
 		default:
 			continue
 		}
-		ruling := q.about(Prompt, v, doing, "", q.questionRemedy(v))
-		ruling.Culprits = []int{v.PID}
-		return ruling, true
+		finding := q.about(Prompt, v, doing, "", q.questionRemedy(v))
+		finding.Culprits = []int{v.PID}
+		return finding, true
 	}
-	return CommandRuling{}, false
+	return CommandFinding{}, false
 }
 
 func (q inquiry) asksOnTerminal(v *waitgraph.Vertex) bool {

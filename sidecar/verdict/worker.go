@@ -11,7 +11,7 @@ import (
 const exitRemedy = "Have the plugin stop its thread when its work is done, or make it a daemon thread."
 
 // Worker rules on the worker of a task that has no result yet.
-func (j *Judge) Worker(pid int) Ruling {
+func (j *Judge) Worker(pid int) Finding {
 	v := j.Now.Vertices[pid]
 	if v == nil {
 		return Gone(pid)
@@ -22,30 +22,30 @@ func (j *Judge) Worker(pid int) Ruling {
 	if stuck {
 		rules = []rule{j.deadEnd}
 	}
-	ruling := j.first(v, rules)
-	ruling.Stuck = stuck
-	ruling.Running = slices.ContainsFunc(v.Awaited(), func(v *waitgraph.Vertex) bool {
+	finding := j.first(v, rules)
+	finding.Stuck = stuck
+	finding.Running = slices.ContainsFunc(v.Awaited(), func(v *waitgraph.Vertex) bool {
 		return len(v.Leads) > 0 && v.Leads[0].Wait.Call == procs.NoCall
 	})
-	return ruling
+	return finding
 }
 
-type rule func(*waitgraph.Vertex) (Ruling, bool)
+type rule func(*waitgraph.Vertex) (Finding, bool)
 
-// first gives the ruling of the first rule that applies, or else says what v is waiting on.
-func (j *Judge) first(v *waitgraph.Vertex, rules []rule) Ruling {
+// first gives the finding of the first rule that applies, or else says what v is waiting on.
+func (j *Judge) first(v *waitgraph.Vertex, rules []rule) Finding {
 	for _, rule := range rules {
-		if ruling, found := rule(v); found {
-			return ruling
+		if finding, found := rule(v); found {
+			return finding
 		}
 	}
-	ruling := j.describe(Waiting, v, nil)
-	ruling.admit(v)
-	return ruling
+	finding := j.describe(Waiting, v, nil)
+	finding.admit(v)
+	return finding
 }
 
 // AnsweredWorker rules on a worker whose result has arrived, so that it should be idle or gone.
-func (j *Judge) AnsweredWorker(pid int) Ruling {
+func (j *Judge) AnsweredWorker(pid int) Finding {
 	v := j.Now.Vertices[pid]
 	if v == nil {
 		return Gone(pid)
@@ -56,28 +56,28 @@ func (j *Judge) AnsweredWorker(pid int) Ruling {
 	return j.exitBlocked(v, nil)
 }
 
-// Gone is the ruling on a process that has ended.
-func Gone(pid int) Ruling {
-	return Ruling{Finding: Finding{
+// Gone is the finding on a process that has ended.
+func Gone(pid int) Finding {
+	return Finding{
 		Kind: Waiting, Certainty: Suspected, PID: pid, Cause: fmt.Sprintf("the process (pid %d) has ended", pid), WaitsOn: "nothing",
-	}}
+	}
 }
 
 func beyondDoubt(v *waitgraph.Vertex) bool {
 	return v.Stuck && !slices.ContainsFunc(v.Helpers(), func(h *waitgraph.Vertex) bool { return len(h.Doubts) > 0 })
 }
 
-func (j *Judge) stopped(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) stopped(v *waitgraph.Vertex) (Finding, bool) {
 	if v.State != procs.Stopped || v.Traced || !j.still(v) {
-		return Ruling{}, false
+		return Finding{}, false
 	}
 	if controller := j.controller(); controller != nil && controller.State == procs.Stopped {
-		return Ruling{}, false
+		return Finding{}, false
 	}
-	ruling := j.describe(WorkerStopped, v, nil)
-	ruling.Cause = v.Title() + " was stopped by a signal, and the controller is still running"
-	ruling.Remedy, ruling.Culprits = "Continue it with SIGCONT, and find out what stopped it.", []int{v.PID}
-	return ruling, true
+	finding := j.describe(WorkerStopped, v, nil)
+	finding.Cause = v.Title() + " was stopped by a signal, and the controller is still running"
+	finding.Remedy, finding.Culprits = "Continue it with SIGCONT, and find out what stopped it.", []int{v.PID}
+	return finding, true
 }
 
 func (j *Judge) controller() *waitgraph.Vertex {
@@ -90,7 +90,7 @@ func (j *Judge) controller() *waitgraph.Vertex {
 }
 
 // prompt finds a process of the task that reads a terminal, and has done so in both snapshots.
-func (j *Judge) prompt(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) prompt(v *waitgraph.Vertex) (Finding, bool) {
 	asks := func(v *waitgraph.Vertex) bool {
 		return v != nil && len(v.Leads) > 0 && waitgraph.ReadsTerminal(v.Leads[0].Wait)
 	}
@@ -100,23 +100,23 @@ func (j *Judge) prompt(v *waitgraph.Vertex) (Ruling, bool) {
 		if !asks(reader) || timedPause || !j.Now.Below(reader, v) || j.before != nil && !asks(j.earlier(reader)) {
 			continue
 		}
-		ruling := j.describePrompt(v, reader)
-		ruling.admit(v)
-		return ruling, true
+		finding := j.describePrompt(v, reader)
+		finding.admit(v)
+		return finding, true
 	}
-	return Ruling{}, false
+	return Finding{}, false
 }
 
-func (j *Judge) describePrompt(v, reader *waitgraph.Vertex) Ruling {
-	ruling := j.describe(Prompt, v, reader)
-	ruling.Cause = fmt.Sprintf("%s is waiting for an answer on the terminal %s", reader.Title(), procs.Printable(reader.Leads[0].Wait.Files[0].Target))
-	ruling.WaitsOn, ruling.Culprits = reader.Label()+", which reads a terminal", []int{reader.PID}
-	ruling.Remedy = "Answer it if you can see the question. Otherwise give the program its answer in advance, or run it in its non-interactive mode."
-	return ruling
+func (j *Judge) describePrompt(v, reader *waitgraph.Vertex) Finding {
+	finding := j.describe(Prompt, v, reader)
+	finding.Cause = fmt.Sprintf("%s is waiting for an answer on the terminal %s", reader.Title(), procs.Printable(reader.Leads[0].Wait.Files[0].Target))
+	finding.WaitsOn, finding.Culprits = reader.Label()+", which reads a terminal", []int{reader.PID}
+	finding.Remedy = "Answer it if you can see the question. Otherwise give the program its answer in advance, or run it in its non-interactive mode."
+	return finding
 }
 
 // outputBlocked finds a thread that has not got on with a write to standard output or error.
-func (j *Judge) outputBlocked(v *waitgraph.Vertex) (Ruling, bool) {
+func (j *Judge) outputBlocked(v *waitgraph.Vertex) (Finding, bool) {
 	for _, thread := range v.Threads {
 		at := slices.IndexFunc(thread.Wait.Files, func(f procs.File) bool { return f.Write && !f.Read && (f.FD == 1 || f.FD == 2) })
 		if at < 0 || thread.Wait.Call != procs.Transfer || thread.Wait.Vague && v.Role != waitgraph.Controller || !j.threadStill(v, thread) {
@@ -129,44 +129,44 @@ func (j *Judge) outputBlocked(v *waitgraph.Vertex) (Ruling, bool) {
 				readers = append(readers, link.To)
 			}
 		}
-		ruling := j.describe(OutputBlocked, view, nil)
-		ruling.Cause = fmt.Sprintf("%s cannot write to its standard %s, because ", v.Title(), []string{1: "output", 2: "error"}[file.FD])
-		ruling.WaitsOn, ruling.Remedy = "the reader of its output", "Let the reader go on (scroll or quit a pager), or send the output to a file."
+		finding := j.describe(OutputBlocked, view, nil)
+		finding.Cause = fmt.Sprintf("%s cannot write to its standard %s, because ", v.Title(), []string{1: "output", 2: "error"}[file.FD])
+		finding.WaitsOn, finding.Remedy = "the reader of its output", "Let the reader go on (scroll or quit a pager), or send the output to a file."
 		switch {
 		case file.IsTerminal():
-			ruling.Cause += "the terminal takes no more"
-			ruling.Remedy = "Press Ctrl-Q if the terminal was paused with Ctrl-S, or check the connection to it."
+			finding.Cause += "the terminal takes no more"
+			finding.Remedy = "Press Ctrl-Q if the terminal was paused with Ctrl-S, or check the connection to it."
 		case len(readers) > 0:
-			ruling.Cause += titles(readers) + " is not reading it"
-			ruling.Culprits = pids(readers)
+			finding.Cause += titles(readers) + " is not reading it"
+			finding.Culprits = pids(readers)
 		default:
-			ruling.Cause += "its reader, which cannot be seen, is not reading"
+			finding.Cause += "its reader, which cannot be seen, is not reading"
 		}
-		ruling.admit(view)
-		return ruling, true
+		finding.admit(view)
+		return finding, true
 	}
-	return Ruling{}, false
+	return Finding{}, false
 }
 
 // exitBlocked rules on a process whose work is done. threads are the names of those that keep it, if known.
-func (j *Judge) exitBlocked(v *waitgraph.Vertex, threads []string) Ruling {
-	ruling := j.describe(ExitBlocked, v, nil)
+func (j *Judge) exitBlocked(v *waitgraph.Vertex, threads []string) Finding {
+	finding := j.describe(ExitBlocked, v, nil)
 	keeper := "a thread"
 	if len(threads) > 0 {
 		keeper = "the thread " + procs.Printable(list(threads))
 	}
 	if len(threads) > 0 || len(v.Counted()) > 1 {
-		ruling.Cause = fmt.Sprintf("%s has done its work, and %s keeps it from exiting", v.Title(), keeper)
+		finding.Cause = fmt.Sprintf("%s has done its work, and %s keeps it from exiting", v.Title(), keeper)
 	} else {
-		ruling.Cause = "the work is done, but " + ruling.Cause
+		finding.Cause = "the work is done, but " + finding.Cause
 	}
-	ruling.WaitsOn, ruling.Culprits = "a thread, at exit", []int{v.PID}
-	ruling.Remedy = exitRemedy
-	ruling.Stuck = beyondDoubt(v)
+	finding.WaitsOn, finding.Culprits = "a thread, at exit", []int{v.PID}
+	finding.Remedy = exitRemedy
+	finding.Stuck = beyondDoubt(v)
 	if stuck, doubts := j.proof(v); stuck {
-		j.settle(&ruling, doubts)
+		j.settle(&finding, doubts)
 	} else {
-		ruling.admit(v)
+		finding.admit(v)
 	}
-	return ruling
+	return finding
 }

@@ -36,7 +36,7 @@ type Diagnosis struct {
 	Remarks    []string  `json:"remarks,omitempty"`
 }
 
-// Finding adds to a verdict what only a look from outside gives.
+// Finding adds what only a look from outside gives.
 type Finding struct {
 	verdict.Finding
 	Task    string           `json:"task,omitempty"`    // its name, in a guarded run
@@ -113,10 +113,10 @@ func take(table *procs.Table, controller procs.ID) (*procs.Snapshot, error) {
 
 func explain(ctx context.Context, judge *verdict.Judge, controller int, guard *guard, options Options) Diagnosis {
 	diagnosis := Diagnosis{Controller: controller}
-	rulings := []verdict.Ruling{judge.Controller(controller)}
+	findings := []verdict.Finding{judge.Controller(controller)}
 	for _, pid := range judge.Now.Snapshot.PIDs() {
 		if v := judge.Now.Vertices[pid]; v != nil && v.Role == waitgraph.Worker && !guard.knowsIdle(pid) {
-			rulings = append(rulings, judge.Worker(pid))
+			findings = append(findings, judge.Worker(pid))
 			diagnosis.Workers++
 		}
 	}
@@ -124,12 +124,12 @@ func explain(ctx context.Context, judge *verdict.Judge, controller int, guard *g
 		diagnosis.Remarks = append(diagnosis.Remarks, "The run's sidecar did not answer, so some of these workers may be idle.")
 	}
 	if options.Stacks {
-		diagnosis.Remarks = append(diagnosis.Remarks, addStacks(ctx, rulings, guard)...)
+		diagnosis.Remarks = append(diagnosis.Remarks, addStacks(ctx, findings, guard)...)
 	}
-	for _, ruling := range rulings {
+	for _, found := range findings {
 		// A controller that waits for its workers has nothing to add.
-		if ruling.PID != controller || ruling.Kind != verdict.Waiting || ruling.OwnWait() || diagnosis.Workers == 0 {
-			finding := complete(judge.Now, ruling, guard.guarded)
+		if found.PID != controller || found.Kind != verdict.Waiting || found.OwnWait() || diagnosis.Workers == 0 {
+			finding := complete(judge.Now, found, guard.guarded)
 			lookedAtLater := finding.client != nil && options.RemoteLimit > 0
 			diagnosis.Findings = append(diagnosis.Findings, guard.addTask(finding, !lookedAtLater))
 		}
@@ -141,15 +141,15 @@ func rank(f Finding) int {
 	return slices.Index([]bool{f.Certainty == verdict.Proven, f.Kind != verdict.Waiting, true}, true)
 }
 
-func complete(graph *waitgraph.Graph, ruling verdict.Ruling, guarded bool) Finding {
-	finding := Finding{Finding: ruling.Finding}
-	if v := graph.Vertices[ruling.PID]; v != nil && v.Role == waitgraph.Worker {
-		if client, found := remote.FindClient(graph, ruling.PID); found {
+func complete(graph *waitgraph.Graph, bare verdict.Finding, guarded bool) Finding {
+	finding := Finding{Finding: bare}
+	if v := graph.Vertices[bare.PID]; v != nil && v.Role == waitgraph.Worker {
+		if client, found := remote.FindClient(graph, bare.PID); found {
 			finding.client, finding.Host = &client, cmp.Or(finding.Host, procs.Printable(client.Host))
 		}
 	}
-	if !ruling.Spared {
-		finding.Command, finding.Effect = freeingCommand(graph, ruling.Finding, guarded)
+	if !bare.Spared {
+		finding.Command, finding.Effect = freeingCommand(graph, bare, guarded)
 	}
 	return finding
 }

@@ -18,16 +18,16 @@ import (
 // maxSpied bounds the workers that py-spy is run on. Those with a finding come first.
 const maxSpied = 8
 
-// sighting is one reading of a process's Python.
-type sighting struct {
+// stackReading is one reading of a process's Python.
+type stackReading struct {
 	pystack.Sight
 	host string
 	err  error
 }
 
 // see prefers py-spy, if it is given: that knows more interpreters, and finds a forked worker's host.
-func see(ctx context.Context, pySpy string, pid int, options ...string) sighting {
-	var seen sighting
+func see(ctx context.Context, pySpy string, pid int, options ...string) stackReading {
+	var seen stackReading
 	seen.Sight, seen.err = pystack.Read(pid)
 	if pySpy == "" {
 		return seen
@@ -40,17 +40,17 @@ func see(ctx context.Context, pySpy string, pid int, options ...string) sighting
 	return seen
 }
 
-// addStacks returns remarks on what it could not do. The controller's ruling is the first.
-func addStacks(ctx context.Context, rulings []verdict.Ruling, guard *guard) (remarks []string) {
+// addStacks returns remarks on what it could not do. The controller's finding is the first.
+func addStacks(ctx context.Context, findings []verdict.Finding, guard *guard) (remarks []string) {
 	pySpy, _ := exec.LookPath("py-spy")
-	workers := rulings[1:]
-	grave := func(r verdict.Ruling) int { return slices.Index([]bool{r.Kind != verdict.Waiting, true}, true) }
-	slices.SortStableFunc(workers, func(a, b verdict.Ruling) int { return cmp.Compare(grave(a), grave(b)) })
+	workers := findings[1:]
+	grave := func(r verdict.Finding) int { return slices.Index([]bool{r.Kind != verdict.Waiting, true}, true) }
+	slices.SortStableFunc(workers, func(a, b verdict.Finding) int { return cmp.Compare(grave(a), grave(b)) })
 
 	var failure error
 	var group sync.WaitGroup
-	group.Go(func() { failure = seeController(ctx, pySpy, &rulings[0]) })
-	seen := make([]sighting, len(workers))
+	group.Go(func() { failure = seeController(ctx, pySpy, &findings[0]) })
+	seen := make([]stackReading, len(workers))
 	for i, worker := range workers {
 		if i >= maxSpied {
 			seen[i] = see(ctx, "", worker.PID)
@@ -81,17 +81,17 @@ func addStacks(ctx context.Context, rulings []verdict.Ruling, guard *guard) (rem
 }
 
 // seeController lets stacks make a finding only if they stay the same: a healthy controller is often in a plugin.
-func seeController(ctx context.Context, pySpy string, ruling *verdict.Ruling) error {
-	seen := see(ctx, pySpy, ruling.PID)
-	informed := ruling.WithSight(seen.Sight)
-	if !ruling.OwnWait() && informed.OwnWait() {
+func seeController(ctx context.Context, pySpy string, finding *verdict.Finding) error {
+	seen := see(ctx, pySpy, finding.PID)
+	informed := finding.WithSight(seen.Sight)
+	if !finding.OwnWait() && informed.OwnWait() {
 		time.Sleep(gap)
-		again := ruling.WithSight(see(ctx, pySpy, ruling.PID).Sight)
+		again := finding.WithSight(see(ctx, pySpy, finding.PID).Sight)
 		// A plugin that is only slow may move from line to line.
 		if again.Cause != informed.Cause && (again.Kind != verdict.Waiting || again.Plugin != informed.Plugin || informed.Kind != verdict.Waiting) {
 			return nil
 		}
 	}
-	*ruling = informed
+	*finding = informed
 	return seen.err
 }

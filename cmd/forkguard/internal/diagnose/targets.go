@@ -17,11 +17,11 @@ func probeTargets(ctx context.Context, findings []Finding, limit time.Duration) 
 		switch f := &findings[i]; {
 		case f.client == nil || f.Kind != verdict.Waiting:
 		case err != nil:
-			f.addTarget(remote.Sight{Err: err})
+			f.addTarget(remote.Observation{Err: err})
 		default:
-			requests = append(requests, remote.Request{Client: *f.client, Tell: func(sight remote.Sight, final bool) {
+			requests = append(requests, remote.Request{Client: *f.client, Tell: func(observation remote.Observation, final bool) {
 				if final {
-					f.addTarget(sight)
+					f.addTarget(observation)
 				}
 			}})
 		}
@@ -29,16 +29,16 @@ func probeTargets(ctx context.Context, findings []Finding, limit time.Duration) 
 	remote.Look(ctx, table, requests, limit)
 }
 
-func (f *Finding) addTarget(sight remote.Sight) {
-	if sight.Err != nil {
-		f.Evidence = append(f.Evidence, "the target was not seen: "+sight.Err.Error())
+func (f *Finding) addTarget(observation remote.Observation) {
+	if observation.Err != nil {
+		f.Evidence = append(f.Evidence, "the target was not seen: "+observation.Err.Error())
 		return
 	}
-	f.Finding, f.Target = sight.Over(f.Finding), &sight.Finding
+	f.Finding, f.Target = observation.Over(f.Finding), &observation.Finding
 	switch {
-	case sight.Unanswered():
+	case observation.Unanswered():
 		f.Command, f.Effect = kill("", f.client.PID), "that host's task fails, unless Ansible retries it"
-	case len(sight.Culprits) > 0:
-		f.Command, f.Effect = kill("", sight.Culprits...), "run it on the target, not here"
+	case len(observation.Culprits) > 0:
+		f.Command, f.Effect = kill("", observation.Culprits...), "run it on the target, not here"
 	}
 }

@@ -55,9 +55,9 @@ func Exec(args []string) error {
 	}
 	python := pythonOf(path)
 	mark := ""
-	// A controller that we start ourselves is sure to be guarded, and an outer run has its own witness.
+	// A controller that we start ourselves is sure to be guarded, and an outer run has its own check.
 	if (python == nil || !slices.Contains(controllers, filepath.Base(args[0]))) && os.Getenv(install.MarkVariable) == "" {
-		mark = startWitness()
+		mark = startGuardCheck()
 	}
 	env := shim.Env(os.Environ(), mark)
 

@@ -14,58 +14,58 @@ import (
 // freshest is the least time between two looks that only renew a task's progress.
 const freshest = 2 * time.Second
 
-// describe turns each watch's ruling into its finding. With mayAsk, a worker whose memory cannot be read is signalled.
-func (s *survey) describe(watches []*watch, mayAsk func(*watch) bool) {
+// describe adds the details to each watch's finding. With mayAsk, a worker whose memory cannot be read is signalled.
+func (s *inspection) describe(watches []*watch, mayAsk func(*watch) bool) {
 	var asking sync.WaitGroup
 	var jobs Jobs
 	for _, w := range watches {
 		if w.process.PID == 0 {
-			w.tell(w.ruling)
+			w.tell(w.finding)
 			continue
 		}
 		sight, err := pystack.Read(w.PID)
 		if err == nil || !mayAsk(w) {
-			w.tell(Inform(w.ruling, sight, s.said[w.PID], &jobs))
-			if w.finding.Progress != "" || w.finding.AsyncJob != "" {
+			w.tell(Inform(w.finding, sight, s.said[w.PID], &jobs))
+			if w.detailed.Progress != "" || w.detailed.AsyncJob != "" {
 				w.next = min(w.next, w.Age+max(w.Age/5, freshest))
 			}
 			continue
 		}
-		ruling := w.ruling
+		finding := w.finding
 		asking.Go(func() {
-			if w.stacksFor != ruling.Cause {
+			if w.stacksFor != finding.Cause {
 				w.stacks, w.stacksErr = notes.FetchStacks(s.dir, w.process)
-				w.stacksFor = ruling.Cause
+				w.stacksFor = finding.Cause
 			}
-			w.tell(withSight(ruling, pystack.Sight{Stacks: w.stacks}, w.stacksErr))
+			w.tell(withSight(finding, pystack.Sight{Stacks: w.stacks}, w.stacksErr))
 		})
 	}
 	asking.Wait()
 }
 
-// Inform adds to the ruling on a worker what its Python and its notes tell.
-func Inform(ruling verdict.Ruling, sight pystack.Sight, said notes.Notes, jobs *Jobs) verdict.Ruling {
-	ruling = ruling.WithSight(sight)
-	if ruling.BlockedModule != 0 {
-		module, _ := pystack.Read(ruling.BlockedModule)
-		ruling = ruling.WithModuleStacks(module.Stacks)
+// Inform adds to the finding on a worker what its Python and its notes tell.
+func Inform(finding verdict.Finding, sight pystack.Sight, said notes.Notes, jobs *Jobs) verdict.Finding {
+	finding = finding.WithSight(sight)
+	if finding.BlockedModule != 0 {
+		module, _ := pystack.Read(finding.BlockedModule)
+		finding = finding.WithModuleStacks(module.Stacks)
 	}
 	if said.Job != "" {
-		ruling = ruling.WithJob(jobs.find(said.Job))
+		finding = finding.WithJob(jobs.find(said.Job))
 	}
-	return ruling
+	return finding
 }
 
-func (w *watch) tell(ruling verdict.Ruling) {
-	w.finding = ruling.Finding
-	w.finding.Host = procs.Printable(w.Host)
+func (w *watch) tell(finding verdict.Finding) {
+	w.detailed = finding
+	w.detailed.Host = procs.Printable(w.Host)
 }
 
 // mayBeAsked spares a worker that is merely slow the signal. It also spares one that may await a signal of its
 // own: if that came while ours was being handled, the wait would be restarted and Python would miss it.
 func (w *watch) mayBeAsked() bool {
 	ended := w.action == FailTask || w.action == EndWorker
-	return ended || !w.mayAwaitSignal && (w.ruling.Kind == verdict.Deadlock || w.ruling.Kind == verdict.ExitBlocked)
+	return ended || !w.mayAwaitSignal && (w.finding.Kind == verdict.Deadlock || w.finding.Kind == verdict.ExitBlocked)
 }
 
 // Stacks reads a guarded process's stacks, and signals it for them only where its memory cannot be read.
@@ -77,17 +77,17 @@ func Stacks(dir string, id procs.ID) (notes.Stacks, error) {
 }
 
 // seeController reads the controller's memory, and failing that asks it if it may.
-func (in *Inspector) seeController(ruling verdict.Ruling, id procs.ID, mayAsk bool) verdict.Ruling {
+func (in *Inspector) seeController(finding verdict.Finding, id procs.ID, mayAsk bool) verdict.Finding {
 	sight, err := pystack.Read(id.PID)
 	if err != nil && mayAsk {
 		sight.Stacks, err = notes.FetchStacks(in.dir, id)
 	}
-	return withSight(ruling, sight, err)
+	return withSight(finding, sight, err)
 }
 
-func withSight(ruling verdict.Ruling, sight pystack.Sight, err error) verdict.Ruling {
+func withSight(finding verdict.Finding, sight pystack.Sight, err error) verdict.Finding {
 	if err != nil {
-		ruling.Evidence = append(slices.Clip(ruling.Evidence), "no Python stacks: "+err.Error())
+		finding.Evidence = append(slices.Clip(finding.Evidence), "no Python stacks: "+err.Error())
 	}
-	return ruling.WithSight(sight)
+	return finding.WithSight(sight)
 }

@@ -7,9 +7,9 @@ import (
 	"forkguard/sidecar/waitgraph"
 )
 
-// signsOfLife returns witnesses that the task is not stuck, if one of its own processes is in a
+// signsOfLife returns rechecks that the task is not stuck, if one of its own processes is in a
 // wait that can end by itself. It takes the newest, as that is most likely the command proper.
-func (s *survey) signsOfLife(worker int) []procs.Witness {
+func (s *inspection) signsOfLife(worker int) []procs.Recheck {
 	tree := s.Tree(worker)
 	var newest *procs.Process
 	var mover procs.Thread
@@ -22,27 +22,27 @@ func (s *survey) signsOfLife(worker int) []procs.Witness {
 	if newest == nil {
 		return nil
 	}
-	witnesses := []procs.Witness{procs.KeepsWaiting(newest, mover)}
+	rechecks := []procs.Recheck{procs.KeepsWaiting(newest, mover)}
 	// The command may live on as an orphan, while the worker goes on to something else.
 	if main := tree[0].Threads; len(main) > 0 && main[0].TID != mover.TID {
-		witnesses = append(witnesses, procs.KeepsWaiting(tree[0], main[0]))
+		rechecks = append(rechecks, procs.KeepsWaiting(tree[0], main[0]))
 	}
-	return witnesses
+	return rechecks
 }
 
-// signsOfChange returns witnesses that nothing has happened which could change the ruling on v.
-func signsOfChange(v *waitgraph.Vertex) []procs.Witness {
-	var witnesses []procs.Witness
+// signsOfChange returns rechecks that nothing has happened which could change the finding on v.
+func signsOfChange(v *waitgraph.Vertex) []procs.Recheck {
+	var rechecks []procs.Recheck
 	still := func(v *waitgraph.Vertex) {
 		for _, thread := range v.Counted() {
-			witnesses = append(witnesses, procs.StaysStill(v.Process, thread))
+			rechecks = append(rechecks, procs.StaysStill(v.Process, thread))
 		}
 	}
 	path, free := v.Escape()
 	for _, link := range path {
 		still(link.From)
 		if link.Held.Target != "" {
-			witnesses = append(witnesses, procs.KeepsHolding(link.To.PID, link.Held))
+			rechecks = append(rechecks, procs.KeepsHolding(link.To.PID, link.Held))
 		}
 	}
 	switch {
@@ -52,9 +52,9 @@ func signsOfChange(v *waitgraph.Vertex) []procs.Witness {
 		}
 	case free.Busy:
 	case free.Mover != nil:
-		witnesses = append(witnesses, procs.KeepsWaiting(free.Process, *free.Mover))
+		rechecks = append(rechecks, procs.KeepsWaiting(free.Process, *free.Mover))
 	default:
 		still(free)
 	}
-	return witnesses
+	return rechecks
 }

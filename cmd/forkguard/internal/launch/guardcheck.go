@@ -12,16 +12,16 @@ import (
 	"forkguard/sidecar/lifetime"
 )
 
-// WitnessCommand is the hidden command that calls Witness.
-const WitnessCommand = "run-witness"
+// GuardCheckCommand is the hidden command that calls CheckGuarded.
+const GuardCheckCommand = "run-guard-check"
 
 const markPrefix = "forkguard-mark-"
 
-// startWitness leaves a process behind to see whether anything gets guarded, and
+// startGuardCheck leaves a process behind to see whether anything gets guarded, and
 // returns the file that it will read. Staying as the command's parent would do
 // too, but no parent passes on every signal exactly once. If there can be no
-// witness, the command runs all the same.
-func startWitness() (mark string) {
+// such process, the command runs all the same.
+func startGuardCheck() (mark string) {
 	binary, err := os.Executable()
 	if err != nil || os.Getpid() == 1 { // nothing outlives a container's first process
 		return ""
@@ -32,7 +32,7 @@ func startWitness() (mark string) {
 	}
 	_ = file.Close()
 	// Through a shell that exits, so that the command has no child that it did not start.
-	shell := exec.Command("/bin/sh", "-c", `"$@" &`, "sh", binary, WitnessCommand, strconv.Itoa(os.Getpid()), file.Name())
+	shell := exec.Command("/bin/sh", "-c", `"$@" &`, "sh", binary, GuardCheckCommand, strconv.Itoa(os.Getpid()), file.Name())
 	shell.Stderr, shell.SysProcAttr = os.Stderr, &syscall.SysProcAttr{Setsid: true}
 	if shell.Run() != nil {
 		_ = os.Remove(file.Name())
@@ -41,8 +41,8 @@ func startWitness() (mark string) {
 	return file.Name()
 }
 
-// Witness waits for a process to end, and reports whether the mark is still empty.
-func Witness(pid, mark string) (unguarded bool, err error) {
+// CheckGuarded waits for a process to end, and reports whether the mark is still empty.
+func CheckGuarded(pid, mark string) (unguarded bool, err error) {
 	number, err := strconv.Atoi(pid)
 	if err != nil || !strings.HasPrefix(filepath.Base(mark), markPrefix) {
 		return false, fmt.Errorf("%q and %q are not a pid and a mark", pid, mark)

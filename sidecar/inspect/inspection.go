@@ -12,8 +12,8 @@ import (
 	"forkguard/sidecar/waitgraph"
 )
 
-// survey is one snapshot in the making, shared by all the tasks that are due.
-type survey struct {
+// inspection is one snapshot in the making, shared by all the tasks that are due.
+type inspection struct {
 	*procs.Collector
 	dir        string
 	controller procs.ID
@@ -22,14 +22,14 @@ type survey struct {
 	said       map[int]notes.Notes
 }
 
-// newSurvey returns nil if processes cannot be listed, as when descriptors have run out.
-func (in *Inspector) newSurvey(table *procs.Table, controller Controller) *survey {
+// newInspection returns nil if processes cannot be listed, as when descriptors have run out.
+func (in *Inspector) newInspection(table *procs.Table, controller Controller) *inspection {
 	table.Expire(tableLife)
 	if table.Refresh() != nil {
 		return nil
 	}
 	entry, _ := table.Entry(controller.PID)
-	s := &survey{
+	s := &inspection{
 		Collector: procs.NewCollector(table), dir: in.dir, controller: entry.ID,
 		alarms: map[int]time.Duration{}, said: map[int]notes.Notes{},
 		members: map[int]waitgraph.Member{
@@ -40,7 +40,7 @@ func (in *Inspector) newSurvey(table *procs.Table, controller Controller) *surve
 			},
 		},
 	}
-	for key := range *in.memos.Load() {
+	for key := range *in.lastLooks.Load() {
 		s.members[key.pid] = waitgraph.Member{Role: waitgraph.Worker}
 	}
 	return s
@@ -48,7 +48,7 @@ func (in *Inspector) newSurvey(table *procs.Table, controller Controller) *surve
 
 // examine rules on each watch, going no further than it takes to clear it: first its own
 // processes' threads, then their descriptors, and last the whole machine's.
-func (s *survey) examine(watches []*watch) {
+func (s *inspection) examine(watches []*watch) {
 	for _, w := range watches {
 		s.members[w.PID] = waitgraph.Member{Role: waitgraph.Worker}
 		s.AddTree(w.PID)
@@ -86,12 +86,12 @@ func (s *survey) examine(watches []*watch) {
 }
 
 // narrow clears the watches that are plainly alive and owe no description, and returns the rest.
-func (s *survey) narrow(watches []*watch) []*watch {
+func (s *inspection) narrow(watches []*watch) []*watch {
 	graph := waitgraph.Build(&s.Snapshot, s.members)
 	return slices.DeleteFunc(slices.Clone(watches), func(w *watch) bool {
 		worker := graph.Vertices[w.PID]
 		if worker == nil || w.process.PID != 0 && w.process != worker.ID {
-			w.ruling, w.action, w.leak = verdict.Gone(w.PID), None, nil
+			w.finding, w.action, w.leak = verdict.Gone(w.PID), None, nil
 			w.rest(nil, nil)
 			return true
 		}
@@ -106,14 +106,14 @@ func (s *survey) narrow(watches []*watch) []*watch {
 	})
 }
 
-func (s *survey) suspicious(graph *waitgraph.Graph, worker int) bool {
+func (s *inspection) suspicious(graph *waitgraph.Graph, worker int) bool {
 	return len(s.signsOfLife(worker)) == 0 || slices.ContainsFunc(s.Tree(worker), func(p *procs.Process) bool {
 		return graph.Vertices[p.PID] != nil && verdict.MayReadLeak(graph, graph.Vertices[p.PID])
 	})
 }
 
 // lacksHolder reports whether some wait of the task, that may matter, leads to nobody yet.
-func (s *survey) lacksHolder(graph *waitgraph.Graph, worker *waitgraph.Vertex) bool {
+func (s *inspection) lacksHolder(graph *waitgraph.Graph, worker *waitgraph.Vertex) bool {
 	suspicious := s.suspicious(graph, worker.PID)
 	return slices.ContainsFunc(s.Tree(worker.PID), func(p *procs.Process) bool {
 		v := graph.Vertices[p.PID]
@@ -127,11 +127,11 @@ func (s *survey) lacksHolder(graph *waitgraph.Graph, worker *waitgraph.Vertex) b
 	})
 }
 
-func (s *survey) rule(w *watch, judge *verdict.Judge) {
+func (s *inspection) rule(w *watch, judge *verdict.Judge) {
 	v := judge.Now.Vertices[w.PID]
-	ruling := judge.Worker(w.PID)
+	finding := judge.Worker(w.PID)
 	if w.Answered {
-		ruling = judge.AnsweredWorker(w.PID)
+		finding = judge.AnsweredWorker(w.PID)
 	}
 	w.stuckIn, w.holders = nil, nil
 	for _, link := range judge.Now.Outward(v) {
@@ -139,23 +139,23 @@ func (s *survey) rule(w *watch, judge *verdict.Judge) {
 			w.holders = append(w.holders, link.To.PID)
 		}
 	}
-	if witnesses := s.signsOfLife(w.PID); len(witnesses) > 0 {
-		w.rest(witnesses, procs.HaveNotRun(s.Tree(w.PID)...))
+	if rechecks := s.signsOfLife(w.PID); len(rechecks) > 0 {
+		w.rest(rechecks, procs.HaveNotRun(s.Tree(w.PID)...))
 	} else {
 		w.rest(signsOfChange(v), nil)
 	}
 	if len(w.holders) > 0 || v.AlarmPending {
 		w.lookWithin(s.alarms[w.PID])
 	}
-	if ruling.Stuck {
+	if finding.Stuck {
 		w.stuckIn = &s.Snapshot
 		w.lookWithin(0)
 	}
-	w.decide(ruling)
+	w.decide(finding)
 }
 
 // judgeController leaves out the workers and the sidecar, unless they hold what the controller waits on.
-func (s *survey) judgeController(before *procs.Snapshot, exiting bool) *verdict.Judge {
+func (s *inspection) judgeController(before *procs.Snapshot, exiting bool) *verdict.Judge {
 	if controller := s.Add(s.controller.PID); controller != nil {
 		for _, child := range controller.Children {
 			if s.members[child].Role == waitgraph.Bystander {

@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// censusAge is too short for a pid to have been used again, which could hide a holder.
-const censusAge = time.Second
+// holderScanAge is too short for a pid to have been used again, which could hide a holder.
+const holderScanAge = time.Second
 
-// takeCensus lists every process's descriptors. A holder can fork and exit behind the scan's
+// findHolders lists every process's descriptors. A holder can fork and exit behind the scan's
 // back, so it goes on to the processes that have appeared meanwhile.
-func (c *Collector) takeCensus(controller ID) {
-	c.census = map[string][]int{}
-	c.table.Expire(censusAge)
+func (c *Collector) findHolders(controller ID) {
+	c.holders = map[string][]int{}
+	c.table.Expire(holderScanAge)
 	counted := map[int]bool{}
 	for range 4 {
 		if err := c.table.Refresh(); err != nil {
@@ -28,7 +28,7 @@ func (c *Collector) takeCensus(controller ID) {
 		c.listAhead(entries)
 		for _, entry := range entries {
 			counted[entry.PID] = true
-			c.count(entry, controller)
+			c.noteHolder(entry, controller)
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (c *Collector) listAhead(entries []Entry) {
 	}
 }
 
-func (c *Collector) count(entry Entry, controller ID) {
+func (c *Collector) noteHolder(entry Entry, controller ID) {
 	found := c.list(entry.PID)
 	if found.err != nil && !errors.Is(found.err, ErrGone) && c.mayDescend(entry, controller) {
 		if status, err := entry.Status(); err == nil && status.State != Zombie {
@@ -64,8 +64,8 @@ func (c *Collector) count(entry Entry, controller ID) {
 		}
 	}
 	for _, file := range found.files {
-		if holders := c.census[file.Target]; !file.IsSocket() && (holders == nil || holders[len(holders)-1] != entry.PID) {
-			c.census[file.Target] = append(holders, entry.PID)
+		if holders := c.holders[file.Target]; !file.IsSocket() && (holders == nil || holders[len(holders)-1] != entry.PID) {
+			c.holders[file.Target] = append(holders, entry.PID)
 		}
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"forkguard/sidecar/verdict"
 )
 
-// Sight is what a look showed of one client's command. Its pids are those of the machine that runs the command.
-type Sight struct {
-	verdict.CommandRuling
+// Observation is what a look showed of one client's command. Its pids are those of the machine that runs the command.
+type Observation struct {
+	verdict.CommandFinding
 	Err       error // why nothing could be seen
 	client    Client
 	socket    os.FileInfo // of a connection that does not answer
@@ -23,7 +23,7 @@ type Sight struct {
 }
 
 // Over returns the local finding on a task, with what the look adds to it.
-func (s Sight) Over(local verdict.Finding) verdict.Finding {
+func (s Observation) Over(local verdict.Finding) verdict.Finding {
 	switch {
 	case local.Kind != verdict.Waiting || s.client.PID == 0 || errors.Is(s.Err, errEnded):
 		return local
@@ -51,8 +51,8 @@ func (s Sight) Over(local verdict.Finding) verdict.Finding {
 	return merged
 }
 
-// Topic differs between sights of one kind that each deserve a notice.
-func (s Sight) Topic() string {
+// Topic differs between observations of one kind that each deserve a notice.
+func (s Observation) Topic() string {
 	if !s.OnTarget() || errors.Is(s.Err, errEnded) {
 		return ""
 	}
@@ -60,22 +60,22 @@ func (s Sight) Topic() string {
 }
 
 // Unanswered reports whether the task's ControlMaster, or the peer behind it, did not answer.
-func (s Sight) Unanswered() bool {
+func (s Observation) Unanswered() bool {
 	return s.Kind == verdict.PeerSilent || s.Kind == verdict.MasterFrozen
 }
 
 // Disconnect takes the socket of a connection that does not answer out of the way, so that the host's next ssh makes
 // a new one. The master is not signalled, and any session that it still carries goes on.
-func (s Sight) Disconnect() bool {
+func (s Observation) Disconnect() bool {
 	now, err := os.Lstat(s.client.Socket)
 	return err == nil && s.socket != nil && now.Mode().Type() == os.ModeSocket && os.SameFile(now, s.socket) && os.Remove(s.client.Socket) == nil
 }
 
-// OnTarget reports whether the sight is of an ssh task.
-func (s Sight) OnTarget() bool { return !s.client.local() }
+// OnTarget reports whether the observation is of an ssh task.
+func (s Observation) OnTarget() bool { return !s.client.local() }
 
 // Kill ends the command that was seen on the target, with the task's own privilege.
-func (s Sight) Kill(ctx context.Context) error {
+func (s Observation) Kill(ctx context.Context) error {
 	switch {
 	case s.Err != nil:
 		return fmt.Errorf("the target was not seen: %w", s.Err)
