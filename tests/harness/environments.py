@@ -95,10 +95,10 @@ def requirement(version):
 
 
 def virtualenv(prefix, python_version, packages):
-    """Make prefix hold those packages, unless it does already."""
+    """Make prefix hold that Python and those packages, unless it does already."""
     stamp, wanted = prefix / "packages.txt", "\n".join(packages)
     with locked(f"venv-{prefix.name}"):
-        if stamp.exists() and stamp.read_text() == wanted:
+        if stamp.exists() and stamp.read_text() == wanted and (prefix / f"lib/python{python_version}").is_dir():
             return
         subprocess.run([interpreter(python_version), "-m", "venv", "--clear", prefix], check=True)
         install = [prefix / "bin/python", "-m", "pip", "install", "-q"]
