@@ -2,11 +2,17 @@
 
 import pytest
 
-pytestmark = pytest.mark.ansible("2.21")
+pytestmark = pytest.mark.ansible("2.22")
 
 
-@pytest.mark.python("3.14")
-def test_a_blocked_exit_ends_without_a_traceback(project):
+def on(*pythons):
+    cases = [pytest.param(python, marks=pytest.mark.python(python)) for python in pythons]
+    return pytest.mark.parametrize("python", cases)
+
+
+@on("3.13", "3.14", "3.15")
+@pytest.mark.parametrize(("task", "status"), [("debug", 0), ("fail", 2)])
+def test_a_blocked_exit_ends_with_the_runs_status_and_no_traceback(project, python, task, status):
     project.write("callback_plugins/uploader.py", """
         import atexit, threading
         from ansible.plugins.callback import CallbackBase
@@ -17,15 +23,18 @@ def test_a_blocked_exit_ends_without_a_traceback(project):
             def v2_playbook_on_stats(self, stats):
                 threading.Thread(target=threading.Event().wait, daemon=False).start()
                 atexit.register(print, "exit handlers ran")
+                self.log = open("log", "w")
+                self.log.write("never closed")
     """)  # fmt: skip
-    project.tasks("- debug:")
+    project.tasks(f"- {task}:")
     run = project.run()
-    assert run.rc == 0 and "exit handlers ran" in run.stdout
+    assert run.rc == status and run.stdout.count("exit handlers ran") == 1
+    assert python != "3.15" or (project.dir / "log").read_text() == "never closed"
     assert "forkguard: exit-blocked" in run.stderr and "Traceback" not in run.stderr
 
 
-@pytest.mark.python("3.14")
-def test_a_crash_keeps_its_c_frames(project):
+@on("3.14", "3.15")
+def test_a_crash_keeps_its_c_frames(project, python):
     project.tasks("- fault: {mode: segv, delay: 0}")
     assert project.run().recap["h2"]["failed"] == 1
     (stack,) = [line["incident"]["stack"] for line in project.records()[0] if "incident" in line]

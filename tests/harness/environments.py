@@ -110,8 +110,10 @@ def virtualenv(prefix, python_version, packages):
 
 def environment(version, name=None, packages=(), python=None):
     """That Ansible beside the working tree's forkguard. Further packages get an environment of their own name."""
-    ansible = Ansible(version, CACHE / "ansible" / "-".join(filter(None, [version, name, python and f"py{python}"])))
-    virtualenv(ansible.prefix, python or PYTHONS[version], [requirement(version), "h2", *packages])
+    python = python or PYTHONS[version]
+    parts = [version, name, python != PYTHONS[version] and f"py{python}"]
+    ansible = Ansible(version, CACHE / "ansible" / "-".join(filter(None, parts)))
+    virtualenv(ansible.prefix, python, [requirement(version), "h2", *packages])
     link = ansible.site_packages / "forkguard-working-tree.pth"
     text = f"{SHIM}\n{(SHIM / 'forkguard.pth').read_text()}"
     with locked(f"venv-{ansible.prefix.name}"):
