@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 
 import pytest
 
@@ -211,23 +212,29 @@ def test_a_mode_for_one_host_or_task(project):
 
 
 @pytest.mark.once
+def test_a_jinja_extension_keeps_nothing_from_task_to_task_in_spawn_mode(project):
+    source = """
+    import itertools, jinja2.ext
+
+    numbers = itertools.count(1)
+
+    class Counter(jinja2.ext.Extension):
+        def __init__(self, environment):
+            super().__init__(environment)
+            environment.globals["next_number"] = lambda: next(numbers)
+    """
+    plugins.library(project, "counting", source)
+    project.tasks("- debug: {msg: '{{ next_number() }}'}\n" * 2)
+    run = project.run("--forks", 1, mode="spawn", env={"ANSIBLE_JINJA2_EXTENSIONS": "counting.Counter"})
+    assert re.findall(r'"msg": "?(\d+)', run.stdout) == ["1"] * 6
+    assert project.forked_for() == {}
+
+
 def test_a_folder_named_mitogen_holds_third_party_code(project):
     plugins.lookup(project, "seen", "SEEN.append(1); return [len(SEEN)]", "SEEN = []", folder="mitogen/lookups")
     project.env["ANSIBLE_LOOKUP_PLUGINS"] = str(project.dir / "mitogen/lookups")
     project.tasks("""- debug: {msg: "{{ lookup('seen') }}"}\n""" * 2)
     project.as_on_stock("--forks", 1)
-
-
-def test_set_filters_give_the_controllers_order(project):
-    project.hosts("h1")
-    expressions = [f"(a | {name}(b) | list)" for name in ("difference", "intersect", "union", "symmetric_difference")]
-    expressions += ["(a | unique | list)", "('abcdefgh' | difference('c') | list)", "(d | difference(b) | list)"]
-    joined = "{{ (%s) | join(',') }}" % " + ".join(expressions)
-    words = [f"word{n}" for n in range(40)]
-    variables = {"a": words[:30], "b": words[15:], "d": dict.fromkeys(words), "joined": joined}
-    project.tasks("- assert: {that: ansible_play_name == joined}", name=joined, vars=variables)
-    assert project.run().rc == 0
-    assert project.forked_for() == {}
 
 
 def test_a_plugins_own_fork_can_read_hostvars(project):

@@ -39,8 +39,8 @@ class Terms(NamedTuple):
     """What a spawned worker may do with one job."""
 
     may_fork: bool = False
-    controller_has_plugins: bool = False  # so third-party code must run in a fork
-    is_open: bool = False  # and may yet be needed: the controller stands still until it knows
+    plugins_need_a_fork: bool = False  # third-party ones
+    is_open: bool = False  # and one may yet be called, so the worker asks leave before its first effect
     refusal: str = ""
 
 

@@ -16,7 +16,7 @@ from ..compat import ERA
 from ..notes import Notes
 from ..options import Options
 from ..speed import plugin_search
-from ..state import Unfaithful, mitogen
+from ..state import mitogen, reason_for
 from ..state.descriptors import open_descriptors
 from .description import Describer
 from .dispatcher import Dispatcher
@@ -179,11 +179,8 @@ class Guard:
             settings = self._source.settings
             try:
                 self._source.fill(job, new_task, may_fork=job.mode == "auto")
-            except Unfaithful as unfaithful:
-                reason = str(unfaithful)
             except Exception as error:
-                # The text of an error may quote a variable.
-                reason = "forkguard could not prepare the task (%s)" % type(error).__name__
+                reason = reason_for(error)
             if settings is not self._source.settings or not self.dispatcher.installs:
                 self.dispatcher.installs = self._source.installs
                 self.pump.wake()

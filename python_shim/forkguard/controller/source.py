@@ -2,19 +2,18 @@
 
 from typing import Any, Dict, Optional, Tuple
 
-from ansible import constants
-
 from .. import patching, wire
 from ..compat import ERA
-from ..state import Unfaithful, graph, set_order, vars_folders
+from ..state import Unfaithful, graph, vars_folders
 from ..state.descriptors import SharedDescriptors
 from ..state.history import History, Moment
 from ..state.jobs import JobPacker
 from ..state.library import Library, Parcel
 from ..state.settings import SettingsReader
+from ..thirdparty import set_makers
 from ..thirdparty.changes import Changes
 from ..thirdparty.installed import Installed
-from ..thirdparty.loaded import Loaded
+from ..thirdparty.loaded import Loaded, foreign_jinja_extension
 from ..thirdparty.needs import Need, TaskNeeds
 from .job import Job
 
@@ -28,6 +27,7 @@ class Source:
         self._loaded = Loaded()
         self._library = Library(self.history)
         self._jobs = JobPacker(self._library)
+        self._has_set_makers = False
         self._needs: Optional[TaskNeeds] = None
         self._handed_back: Dict[str, str] = {}  # the reason, by task
         self._difference: Any = None  # from a fresh Ansible: the reason, where, and the controller's value
@@ -45,7 +45,15 @@ class Source:
     @property
     def installs(self) -> int:
         """The serial of a setting that changes when a library is installed. Older workers are then of no use."""
-        return self.settings[0].serial
+        return next(parcel.serial for parcel in self.settings if parcel.key == ("installs",))
+
+    @property
+    def _plugins_need_a_fork(self) -> bool:
+        return self._loaded.has_plugins or self._has_set_makers
+
+    @property
+    def _hidden_calls_matter(self) -> bool:
+        return self._loaded.is_within_reach or self._has_set_makers
 
     def begin_play(self, connection_lock: int) -> None:
         self.descriptors.connection_lock = connection_lock
@@ -54,10 +62,18 @@ class Source:
     def fill(self, job: Job, new_task: bool, may_fork: bool) -> None:
         """Raises Unfaithful if a spawned worker would miss something."""
         worker, loaded = job.worker, self._loaded
-        self._check_process(new_task, may_fork)
+        imported = loaded.refresh()
+        if imported:
+            self._installed.note_collections()
+        if new_task:
+            self._installed.check()
         need = self._need(worker, new_task) if may_fork else Need()
-        if need.plugin:
-            raise Unfaithful(need.plugin)
+        # Between two forks a scan costs far more, since each page that it touches has to be copied.
+        if imported or loaded.has_plugins and (new_task or not need.plugin):
+            self.changes.scan(thoroughly=imported or new_task)
+        reason = self._reason_to_fork_every_task(may_fork) or need.plugin
+        if reason:
+            raise Unfaithful(reason)
         with self.history.lock:
             if new_task:
                 vars_folders.take_listing()
@@ -68,8 +84,10 @@ class Source:
             job.settings = self.settings
             job.generation = self._library.generation
             job.flavour = ERA.flavour(worker._task_vars)
+            # The controller waits only if it holds state that would move on meanwhile.
             job.is_open = need.reads_more and loaded.is_within_reach
-            job.terms = wire.Terms(may_fork, may_fork and loaded.has_plugins, job.is_open, job.refusal)
+            is_open = need.reads_more and self._hidden_calls_matter
+            job.terms = wire.Terms(may_fork, may_fork and self._plugins_need_a_fork, is_open, job.refusal)
             job.moment = self.history.begin(worker, self._library.files_version())
 
     def note_handed_back(self, task_id: str, reason: str, difference: Any) -> None:
@@ -80,41 +98,30 @@ class Source:
 
     def answer(self, key: graph.Key, neighbours: int, moment: Moment) -> Any:
         if key[0] == graph.SET_ORDER:
-            return set_order.order_of(key[1]), ()
+            return list(key[1]), ()
         with self.history.lock:
             return self._library.answer(key, neighbours, moment)
 
-    def _check_process(self, new_task: bool, may_fork: bool) -> None:
-        imported = self._loaded.refresh()
-        if imported:
-            self._installed.note_collections()
-        if new_task:
-            self._installed.check()
-        if imported or self._loaded.has_plugins:
-            self.changes.scan(thoroughly=imported or new_task)
-        reason = self.changes.reason_to_fork or may_fork and (self._installed.replaced or _foreign_extension())
-        if self._difference and self._outlined(*self._difference[1]) == self._difference[2]:
-            reason = reason or self._difference[0]
+    def _reason_to_fork_every_task(self, may_fork: bool) -> str:
+        reason = self.changes.reason_to_fork
+        if not reason and self._difference and self._outlined(*self._difference[1]) == self._difference[2]:
+            reason = self._difference[0]
         if reason:
-            # What they remember may be what was patched.
+            # What they remember may be what was changed.
             patching.undo_all(patching.SPEED)
-            raise Unfaithful(reason)
+        return reason or (self._installed.replaced or foreign_jinja_extension() if may_fork else "")
 
     def _need(self, worker: Any, new_task: bool) -> Need:
         task = worker._task
         if task._uuid in self._handed_back:
             return Need(self._handed_back[task._uuid])
-        if not self._loaded.has_plugins:
+        if new_task and not self._hidden_calls_matter:
+            self._has_set_makers = set_makers.are_installed()
+        if not self._plugins_need_a_fork:
             return Need()
         if new_task or self._needs is None or self._needs.task is not task:
             self._needs = TaskNeeds(task, self._loaded)
-        return self._needs.of_host(worker._task_vars)
+        return self._needs.of_host(worker._task_vars, self._hidden_calls_matter)
 
     def _outlined(self, place: Any, name: str) -> Any:
         return self.changes.outline.get(place, {}).get(name)
-
-
-def _foreign_extension() -> str:
-    setting = constants.DEFAULT_JINJA2_EXTENSIONS or ()
-    names = (name.strip() for name in (setting.split(",") if isinstance(setting, str) else setting))
-    return next(("Jinja extension %s" % name for name in names if name and not name.startswith("jinja2.")), "")

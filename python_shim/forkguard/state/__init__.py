@@ -3,3 +3,10 @@
 
 class Unfaithful(Exception):
     """The controller holds something that a spawned worker could not be given."""
+
+
+def reason_for(error: Exception) -> str:
+    """Why a task must be forked. The text of anyone else's error may quote a variable."""
+    if isinstance(error, Unfaithful):
+        return str(error)
+    return "forkguard could not prepare the task (%s)" % type(error).__name__

@@ -6,7 +6,7 @@ import operator
 import sys
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple, Union
 
-from . import Unfaithful, fact_cache, graph, history, shelf
+from . import fact_cache, graph, history, reason_for, shelf
 from .fingerprint import Fingerprint
 from .graph import Key
 from .history import History, Moment
@@ -71,7 +71,7 @@ class Library:
     def value(self, value: Any, blob: Optional[bytes] = None) -> Parcel:
         parcel = self.known_value(value)
         if parcel is None:
-            parcel = self._values[id(value)] = self._pack(None, value, value, blob)
+            parcel = self._values[id(value)] = self._pack(None, value, blob or self.packer.dumps_variables(value))
         return parcel
 
     def node(self, node: Any) -> Parcel:
@@ -86,7 +86,7 @@ class Library:
             sent = dict(attributes, **{name: shelf.RemoteStore(token, name) for name in stores})
             if isinstance(node, graph.DataLoader):
                 sent["_tempfiles"] = set()
-            parcel = self._nodes[key] = self._pack(key, (type(node), sent), attributes)
+            parcel = self._nodes[key] = self._pack(key, attributes, self.packer.dumps((type(node), sent)))
         parcel.generation = self.generation
         return parcel
 
@@ -102,10 +102,8 @@ class Library:
             identities = ()
             try:
                 found, identities = self._find(wanted, moment)
-            except Unfaithful as error:
-                found = str(error)
             except Exception as error:
-                found = "forkguard could not send the task's data (%s)" % type(error).__name__
+                found = reason_for(error)
             if isinstance(found, Parcel):
                 parcels.append(found)
             answers.append((wanted, found.key if isinstance(found, Parcel) else found, identities))
@@ -160,10 +158,11 @@ class Library:
             attributes = dict(frozen[1]) if frozen else history.attributes_now(node)
             if isinstance(node, graph.Group):
                 del attributes[graph.GROUP_VARS]
-            blob = self.packer.dumps((type(node), attributes))
+            dumps = self.packer.dumps_variables if isinstance(node, graph.Host) else self.packer.dumps
+            blob = dumps((type(node), attributes))
             if len(blob) < _LARGE:
                 return blob
-            epoch.parcels[token] = self._pack(None, None, None, blob)
+            epoch.parcels[token] = self._pack(None, None, blob)
         parcel: Parcel = epoch.parcels[token]
         return parcel
 
@@ -173,7 +172,8 @@ class Library:
         rest = {**facts, **dict.fromkeys(shared)}
         parcel = self._entries.get(key)
         if parcel is None or not parcel.still_holds(rest):
-            parcel = self._entries[key] = Parcel(key, self.packer.dumps(rest), None, Fingerprint((rest,), graph.REACH))
+            blob = self.packer.dumps_variables(rest)
+            parcel = self._entries[key] = Parcel(key, blob, None, Fingerprint((rest,), graph.REACH))
         return parcel.blob, [(name, graph.LEFT_OUT) for name in shared]
 
     def _neighbours(self, key: Key, count: int, moment: Moment) -> Iterable[Key]:
@@ -193,9 +193,9 @@ class Library:
         start = epoch.host_positions.get(key[3], len(epoch.host_names))
         return [(*key[:3], name) for name in epoch.host_names[start : start + count]]
 
-    def _pack(self, key: Optional[Key], sent: Any, contents: Any, blob: Optional[bytes] = None) -> Parcel:
+    def _pack(self, key: Optional[Key], contents: Any, blob: bytes) -> Parcel:
         fingerprint = Fingerprint((contents,), graph.REACH) or None
-        parcel = Parcel(key, blob or self.packer.dumps(sent), contents, fingerprint)
+        parcel = Parcel(key, blob, contents, fingerprint)
         self._weight += _weight(parcel)
         return parcel
 

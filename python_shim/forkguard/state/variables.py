@@ -72,7 +72,7 @@ class VariablePacker:
             inline["ansible_facts"] = None
         if unmirrored is not None:
             inline["vars"] = None
-        blob = self._library.packer.dumps(inline)
+        blob = self._library.packer.dumps_variables(inline)
         if len(blob) > _SMALL_JOB and rest:
             own = self._own.setdefault(host, _OwnValues())
             own.wasted += len(blob) - _SMALL_JOB
@@ -90,7 +90,7 @@ class VariablePacker:
         known = KnownFacts.of(LastCopy.facts) if rest.get("ansible_facts") is LastCopy.namespaced else None
         if known is None:
             return None
-        known.pickled = known.pickled or self._library.packer.dumps(LastCopy.facts)
+        known.pickled = known.pickled or self._library.packer.dumps_variables(LastCopy.facts)
         del rest["ansible_facts"]
         marked_ids = set(map(id, LastCopy.promoted))
         unmarked: List[str] = []
@@ -136,11 +136,11 @@ class VariablePacker:
         }
         if len(own.blob) + own.wasted > _LARGE_BUNDLE:
             for name, value in list(own.values.items()):
-                blob = library.packer.dumps(value)
+                blob = library.packer.dumps_variables(value)
                 if len(blob) >= _LARGE_VALUE:
                     library.value(own.values.pop(name), blob)
         own.candidates, own.wasted = {}, 0
-        own.blob = library.packer.dumps(own.values)
+        own.blob = library.packer.dumps_variables(own.values)
         own.parcel = library.value(own.values, own.blob) if len(own.blob) >= _LARGE_VALUE else None
         own.fingerprint = own.parcel.fingerprint if own.parcel else Fingerprint((own.values,), graph.REACH)
 

@@ -27,7 +27,7 @@ class Gate:
 
     def meet(self, plugin: str) -> None:
         """Before code runs that may use state of the controller's, or leave its own behind."""
-        if self.terms.controller_has_plugins:
+        if self.terms.plugins_need_a_fork:
             self.hand_back(plugin)
         if self.outbox is not None and not self.is_spent:
             self.is_spent = True

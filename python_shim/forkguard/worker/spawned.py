@@ -15,9 +15,10 @@ from ansible.utils.multiprocessing import context as multiprocessing_context
 from .. import wire
 from ..compat import ERA
 from ..notes import Notes
-from ..state import jobs, mitogen, plugin_paths, settings, vars_folders
+from ..state import jobs, mitogen, plugin_paths, reason_for, settings, vars_folders
 from ..state.shelf import SHELF
 from ..thirdparty.changes import Changes, first_difference
+from ..thirdparty.loaded import foreign_jinja_extension
 from . import channel, hygiene, imports, lifecycle, outbox
 from .inheritance import Inheritance
 
@@ -84,8 +85,10 @@ class SpawnedWorker:
             SHELF.stock(*stock)
             worker = self._prepare(jobs.unpack(blob), stock[2])
         except Exception as error:
-            self._gate.hand_back("forkguard could not prepare the task (%s)" % type(error).__name__)
+            self._gate.hand_back(reason_for(error))
             raise
+        if foreign_jinja_extension():
+            self._gate.meet(foreign_jinja_extension())
         if terms.refusal:
             lifecycle.refuse_to_act(self._outbox)
         self._run(worker)
