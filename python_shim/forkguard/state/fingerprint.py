@@ -1,12 +1,21 @@
 """Notices any change inside nested containers, many times faster than pickling them."""
 
+import builtins
 import collections
 from itertools import chain
 from operator import is_
 from typing import Any, Callable, Dict, Iterator, List, Sequence
 
-_LEAF, _DICT, _LIST, _SET, _DEQUE, _FIXED, _INSTANCE = range(7)
-_CONTAINERS = ((dict, _DICT), (list, _LIST), (set, _SET), (collections.deque, _DEQUE), ((tuple, frozenset), _FIXED))
+FROZENDICT: Any = getattr(builtins, "frozendict", ())  # before Python 3.15, no class matches
+_LEAF, _DICT, _LIST, _SET, _DEQUE, _FIXED, _FIXED_DICT, _INSTANCE = range(8)
+_CONTAINERS = (
+    (dict, _DICT),
+    (list, _LIST),
+    (set, _SET),
+    (collections.deque, _DEQUE),
+    ((tuple, frozenset), _FIXED),
+    (FROZENDICT, _FIXED_DICT),
+)
 _flatten = chain.from_iterable
 
 
@@ -55,6 +64,8 @@ class Fingerprint:
             elif kind == _LIST:
                 self._lists.append(value)
                 children = list.copy(value)
+            elif kind == _FIXED_DICT:
+                children = list(FROZENDICT.values(value))
             elif kind == _INSTANCE:
                 children = [object.__getattribute__(value, "__dict__")]
             else:
