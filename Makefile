@@ -17,10 +17,14 @@ build:
 	CGO_ENABLED=0 go build -trimpath -o python_shim/forkguard/bin/forkguard ./cmd/forkguard
 
 demo:
-	$(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install -q --upgrade pip
-	.venv/bin/python -m pip install -q 'ansible-core<2.23' .
-	PATH="$(CURDIR)/.venv/bin:$$PATH" forkguard demo
+	@echo "Making a virtual environment in .venv"
+	@$(PYTHON) -m venv .venv
+	@.venv/bin/python -m pip install -q --upgrade pip
+	@echo "Installing Ansible there"
+	@.venv/bin/python -m pip install -q 'ansible-core<2.23'
+	@echo "Building forkguard; the first time, Go takes a few minutes to fetch and compile its libraries"
+	@.venv/bin/python -m pip install -q .
+	@PATH="$(CURDIR)/.venv/bin:$$PATH" forkguard demo
 
 test: test-go test-python
 
