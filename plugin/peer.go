@@ -23,7 +23,7 @@ func ownUserOnly() peerCheck {
 func (c peerCheck) Clone() credentials.TransportCredentials { return c }
 
 func (c peerCheck) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInfo, error) {
-	uid, err := peerUser(conn)
+	uid, err := PeerUser(conn)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -33,7 +33,8 @@ func (c peerCheck) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthInf
 	return c.TransportCredentials.ServerHandshake(conn)
 }
 
-func peerUser(conn net.Conn) (uid uint32, err error) {
+// PeerUser returns the user at the other end of a unix socket.
+func PeerUser(conn net.Conn) (uid uint32, err error) {
 	socket, ok := conn.(*net.UnixConn)
 	if !ok {
 		return 0, fmt.Errorf("%T is not a unix socket", conn)

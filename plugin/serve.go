@@ -14,15 +14,19 @@ import (
 	"google.golang.org/grpc"
 )
 
+// Name is what a go-plugin host dispenses.
+const Name = "supervisor"
+
 // VersionHeader is where the shim states its version on Attach.
 const VersionHeader = "forkguard-version"
 
 const (
 	socketDirVariable = goplugin.EnvUnixSocketDir
 	socketPattern     = "plugin[0-9]*" // go-plugin's choice of name
-	// A batch replayed to a new sidecar holds every task in flight, names and all.
-	maxMessageBytes = 64 << 20
 )
+
+// MaxMessageBytes allows for a batch replayed to a new sidecar, which holds every task in flight, names and all.
+const MaxMessageBytes = 64 << 20
 
 // Handshake is what a go-plugin host must present to start a sidecar.
 var Handshake = goplugin.HandshakeConfig{
@@ -74,7 +78,7 @@ func Serve(dir string, impl SupervisorServer) error {
 		return err
 	}
 	// Sockets of the sidecars that this one replaces would mislead the command line.
-	for _, stale := range sockets(dir) {
+	for _, stale := range Sockets(dir) {
 		_ = os.Remove(stale)
 	}
 
@@ -82,10 +86,10 @@ func Serve(dir string, impl SupervisorServer) error {
 	var complaints strings.Builder
 	goplugin.Serve(&goplugin.ServeConfig{
 		HandshakeConfig: Handshake,
-		Plugins:         goplugin.PluginSet{"supervisor": &GRPCPlugin{Impl: impl}},
+		Plugins:         goplugin.PluginSet{Name: &GRPCPlugin{Impl: impl}},
 		Logger:          hclog.New(&hclog.LoggerOptions{Level: hclog.Error, Output: &complaints, DisableTime: true}),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
-			return grpc.NewServer(append(options, grpc.Creds(ownUserOnly()), grpc.MaxRecvMsgSize(maxMessageBytes))...)
+			return grpc.NewServer(append(options, grpc.Creds(ownUserOnly()), grpc.MaxRecvMsgSize(MaxMessageBytes))...)
 		},
 	})
 	if complaints.Len() > 0 {
@@ -95,7 +99,8 @@ func Serve(dir string, impl SupervisorServer) error {
 	return errors.New("a go-plugin host shut the sidecar down")
 }
 
-func sockets(dir string) (paths []string) {
+// Sockets lists those on which sidecars listen, or have listened, in a run's directory.
+func Sockets(dir string) (paths []string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if named, _ := filepath.Match(socketPattern, entry.Name()); named && entry.Type() == os.ModeSocket {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"forkguard/cmd/forkguard/internal/live"
 	"forkguard/cmd/forkguard/internal/view"
 	"forkguard/plugin"
 	"forkguard/sidecar/procs"
@@ -115,7 +116,7 @@ func completeFail(command *cobra.Command, args []string, _ string) ([]cobra.Comp
 	if len(args) > 0 {
 		words, _ = completeRunPID()
 	}
-	runs, _ := plugin.Runs()
+	runs, _ := live.Runs()
 	for _, status := range statuses(command.Context(), runs) {
 		for _, task := range status.GetTasks() {
 			if host := procs.Printable(task.GetHost()); !slices.Contains(args, host) {

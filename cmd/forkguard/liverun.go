@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"forkguard/cmd/forkguard/internal/live"
 	"forkguard/cmd/forkguard/internal/view"
 	"forkguard/plugin"
 	"forkguard/sidecar/procs"
@@ -21,13 +22,13 @@ import (
 
 // liveRun is the run that top or fail was asked about.
 type liveRun struct {
-	plugin.Run
-	*plugin.Client
+	live.Run
+	*live.Client
 }
 
 // dialLiveRun reaches the run that an optional PID argument names, or else the only one.
 func dialLiveRun(ctx context.Context, pidArgument []string) (*liveRun, error) {
-	runs, err := plugin.Runs()
+	runs, err := live.Runs()
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +38,7 @@ func dialLiveRun(ctx context.Context, pidArgument []string) (*liveRun, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%q is not a PID", pidArgument[0])
 		}
-		if i := slices.IndexFunc(runs, func(r plugin.Run) bool { return r.ControllerPID == pid || r.SidecarPID == pid }); i >= 0 {
+		if i := slices.IndexFunc(runs, func(r live.Run) bool { return r.ControllerPID == pid || r.SidecarPID == pid }); i >= 0 {
 			return dial(runs[i])
 		}
 		problem = fmt.Sprintf("pid %d is not a guarded run of yours; these are", pid)
@@ -51,12 +52,12 @@ func dialLiveRun(ctx context.Context, pidArgument []string) (*liveRun, error) {
 	return nil, fmt.Errorf("%s:\n%s", problem, view.LiveRuns(statuses(ctx, runs)))
 }
 
-func dial(run plugin.Run) (*liveRun, error) {
+func dial(run live.Run) (*liveRun, error) {
 	client, err := run.Dial()
 	return &liveRun{run, client}, err
 }
 
-func statuses(ctx context.Context, runs []plugin.Run) []*plugin.RunStatus {
+func statuses(ctx context.Context, runs []live.Run) []*plugin.RunStatus {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	all := make([]*plugin.RunStatus, len(runs))
@@ -64,9 +65,9 @@ func statuses(ctx context.Context, runs []plugin.Run) []*plugin.RunStatus {
 	for i, run := range runs {
 		all[i] = &plugin.RunStatus{ControllerPid: int32(run.ControllerPID)}
 		asking.Go(func() {
-			if live, err := dial(run); err == nil {
-				defer func() { _ = live.Close() }()
-				if answer, err := live.Status(ctx, &plugin.StatusRequest{}); err == nil {
+			if reached, err := dial(run); err == nil {
+				defer func() { _ = reached.Close() }()
+				if answer, err := reached.Status(ctx, &plugin.StatusRequest{}); err == nil {
 					all[i] = answer
 				}
 			}
@@ -97,7 +98,7 @@ func (r *liveRun) explain(err error) error {
 }
 
 func completeRunPID() ([]cobra.Completion, cobra.ShellCompDirective) {
-	runs, _ := plugin.Runs()
+	runs, _ := live.Runs()
 	var pids []cobra.Completion
 	for _, run := range runs {
 		pids = append(pids, strconv.Itoa(run.ControllerPID))

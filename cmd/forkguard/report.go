@@ -36,7 +36,7 @@ $XDG_STATE_HOME/forkguard/runs, by default under ~/.local/state.`,
 			if list {
 				return listRecords(args)
 			}
-			path, err := record.Choose(append(args, "")[0])
+			path, err := chooseRecord(append(args, "")[0])
 			if err != nil {
 				return err
 			}

@@ -44,7 +44,7 @@ func (t *Table) Expire(age time.Duration) {
 // Refresh drops the processes that have ended and reads those that are new or have lost
 // their parent. It cannot notice a pid that was used again since the last call.
 func (t *Table) Refresh() error {
-	pids, err := listPIDs()
+	pids, err := PIDs()
 	if err != nil {
 		return err
 	}
@@ -53,12 +53,11 @@ func (t *Table) Refresh() error {
 	}
 	listed := make(map[int]bool, len(pids))
 	for _, pid := range pids {
-		listed[int(pid)] = true
+		listed[pid] = true
 	}
 	entries, children := make(map[int]Entry, len(pids)), map[int][]int{}
 	t.partial = hidesProcesses()
-	for _, listedPID := range pids {
-		pid := int(listedPID)
+	for _, pid := range pids {
 		entry, known := t.entries[pid]
 		if !known || entry.Parent != 0 && !listed[entry.Parent] {
 			if entry, err = readEntry(pid); err != nil {

@@ -138,3 +138,21 @@ func (r *reader) addTask(task Task) {
 	r.taskAt[task.ID] = len(r.Tasks)
 	r.Tasks = append(r.Tasks, task)
 }
+
+// Header reads only the start of the record.
+func (s Stored) Header() (Header, error) {
+	file, err := os.Open(s.Path)
+	if err != nil {
+		return Header{}, err
+	}
+	defer func() { _ = file.Close() }()
+	// Nearly every header fits the first length.
+	run, err := Read(io.LimitReader(file, 1<<10))
+	if errors.Is(err, ErrNotRecord) {
+		run, err = Read(io.NewSectionReader(file, 0, 2*maxLineBytes))
+	}
+	if err != nil {
+		return Header{}, err
+	}
+	return run.Header, nil
+}

@@ -17,6 +17,9 @@ const extension = ".jsonl"
 
 var runID = regexp.MustCompile(`^[A-Za-z0-9-]+$`)
 
+// IsRunID reports whether a name has the form of a run id.
+func IsRunID(name string) bool { return runID.MatchString(name) }
+
 // bounds keep one record, and all of them together, from growing for ever.
 type bounds struct {
 	taskBytes  int64 // a record this long takes no more tasks

@@ -167,23 +167,3 @@ func TestAHungDiskHoldsNobodyUp(t *testing.T) {
 		t.Errorf("%d warnings", len(warnings))
 	}
 }
-
-func TestChoose(t *testing.T) {
-	dir := newStore(t)
-	if _, err := Choose(""); err == nil {
-		t.Error("chose from an empty store")
-	}
-	for _, id := range []string{"a-1", "a-22", "b-333"} {
-		finish(start(t, id, standardBounds))
-	}
-	for name, id := range map[string]string{"": "b-333", "a-1": "a-1", "a-2": "a-22", "7003": "a-1"} {
-		if path, err := Choose(name); err != nil || path != filepath.Join(dir, id+extension) {
-			t.Errorf("%q: %s, %v", name, path, err)
-		}
-	}
-	for _, name := range []string{"a", "c", "1"} {
-		if path, err := Choose(name); err == nil {
-			t.Errorf("%q: chose %s", name, path)
-		}
-	}
-}

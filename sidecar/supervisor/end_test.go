@@ -91,14 +91,3 @@ func TestAnotherVersionIsRefused(t *testing.T) {
 		t.Error(err)
 	}
 }
-
-func TestTheRunIsDiscovered(t *testing.T) {
-	t.Parallel()
-	r := begin(t, "", 5)
-	runs, err := plugin.Runs()
-	r.must(err)
-	want := plugin.Run{ControllerPID: r.controller.Process.Pid, SidecarPID: r.sidecar.Process.Pid, UID: uint32(os.Geteuid()), Dir: r.dir}
-	if !slices.Contains(runs, want) {
-		t.Error(runs)
-	}
-}

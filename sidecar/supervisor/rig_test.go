@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/metadata"
 
 	"forkguard/plugin"
@@ -89,7 +90,7 @@ type rig struct {
 	*testing.T
 	dir, scratch        string
 	controller, sidecar *exec.Cmd
-	client              *plugin.Client
+	client              plugin.SupervisorClient
 	stream              plugin.Supervisor_AttachClient
 	hangUp              func()
 	orders              chan *plugin.Order
@@ -139,9 +140,10 @@ func launch(t *testing.T, manner string, env ...string) *rig {
 	if line, _ := bufio.NewReader(stdout).ReadString('\n'); !strings.HasPrefix(line, "1|1|unix|"+dir+"/") {
 		t.Fatalf("handshake %q", line)
 	}
-	r.client, err = plugin.Run{Dir: dir, UID: uint32(os.Geteuid())}.Dial()
+	conn, err := grpc.NewClient("unix://"+plugin.Sockets(dir)[0], grpc.WithTransportCredentials(insecure.NewCredentials()))
 	r.must(err)
-	t.Cleanup(func() { _ = r.client.Close() })
+	t.Cleanup(func() { _ = conn.Close() })
+	r.client = plugin.NewSupervisorClient(conn)
 	return r
 }
 

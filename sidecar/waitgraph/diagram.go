@@ -1,10 +1,7 @@
 // Package waitgraph works out from a snapshot who waits for whom, and who can never go on.
 package waitgraph
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 // Diagram is the part of a wait graph that explains one finding, one node per process.
 // The first node is the finding's process. Its texts hold no control characters.
@@ -30,36 +27,3 @@ type Edge struct {
 
 // Title names the node as messages do.
 func (n Node) Title() string { return fmt.Sprintf("%s (pid %d)", n.Name, n.PID) }
-
-var dotText = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "&", "&amp;")
-
-// DOT renders diagrams as one Graphviz graph.
-func DOT(diagrams ...Diagram) string {
-	var out strings.Builder
-	out.WriteString("digraph waits {\n  rankdir=LR;\n  node [shape=box];\n")
-	nodes, edges := map[int]bool{}, map[Edge]bool{}
-	for _, diagram := range diagrams {
-		for _, node := range diagram.Nodes {
-			if nodes[node.PID] {
-				continue
-			}
-			nodes[node.PID] = true
-			label, style := dotText.Replace(node.Title()), ""
-			if node.State != "" {
-				label += `\n` + dotText.Replace(node.State)
-			}
-			if node.Stuck {
-				style = ", color=red"
-			}
-			fmt.Fprintf(&out, "  p%d [label=\"%s\"%s];\n", node.PID, label, style)
-		}
-		for _, edge := range diagram.Edges {
-			if !edges[edge] {
-				edges[edge] = true
-				fmt.Fprintf(&out, "  p%d -> p%d [label=\"%s\"];\n", edge.From, edge.To, dotText.Replace(edge.Label))
-			}
-		}
-	}
-	out.WriteString("}\n")
-	return out.String()
-}

@@ -46,7 +46,7 @@ func TestATreeDrawsACycleOnce(t *testing.T) {
 }
 
 func TestNamesStayTextInDOT(t *testing.T) {
-	dot := waitgraph.DOT(cycle, cycle)
+	dot := toDOT(cycle, cycle)
 	if strings.Count(dot, `p2 [label="c\"a&amp;t\\ (pid 2)", color=red];`) != 1 || strings.Count(dot, "->") != 3 {
 		t.Errorf("got\n%s", dot)
 	}

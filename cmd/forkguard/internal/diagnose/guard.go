@@ -6,6 +6,7 @@ import (
 	"syscall"
 	"time"
 
+	"forkguard/cmd/forkguard/internal/live"
 	"forkguard/plugin"
 	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
@@ -28,8 +29,8 @@ func askSidecar(ctx context.Context, controller int, guarded bool) *guard {
 	if !guarded {
 		return g
 	}
-	runs, _ := plugin.Runs()
-	at := slices.IndexFunc(runs, func(r plugin.Run) bool { return r.ControllerPID == controller })
+	runs, _ := live.Runs()
+	at := slices.IndexFunc(runs, func(r live.Run) bool { return r.ControllerPID == controller })
 	if at < 0 {
 		return g
 	}

@@ -38,15 +38,6 @@ func (d Diagnosis) Text() string {
 	return out.String()
 }
 
-// DOT renders every finding's graph as one.
-func (d Diagnosis) DOT() string {
-	diagrams := make([]waitgraph.Diagram, len(d.Findings))
-	for i, finding := range d.Findings {
-		diagrams[i] = finding.Graph
-	}
-	return waitgraph.DOT(diagrams...)
-}
-
 func (f Finding) headline() string {
 	line := string(f.Kind)
 	if f.Kind != verdict.Waiting {

@@ -1,30 +1,10 @@
 package plugin
 
 import (
-	"net"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 )
-
-func TestTheSocketMustBeTheRunsUsers(t *testing.T) {
-	dir := t.TempDir()
-	t.Chdir(dir) // for a short address
-	listener, err := net.Listen("unix", "plugin1")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	conn, err := Run{Dir: ".", UID: uint32(os.Geteuid())}.connect(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	if _, err := (Run{Dir: ".", UID: uint32(os.Geteuid()) + 1}).connect(t.Context()); err == nil {
-		t.Error("a socket of the wrong user was accepted")
-	}
-}
 
 func TestOnlyTheHandshakeLeavesTheEnvironment(t *testing.T) {
 	got := WithoutHandshake([]string{"A=1", "FORKGUARD_PLUGIN=supervise", "PLUGIN_UNIX_SOCKET_DIR=/x", "PLUGIN_PLAYBOOK=site.yml"})

@@ -1,14 +1,13 @@
-package plugin
+// Package live finds the guarded runs that are alive, and reaches their sidecars.
+package live
 
 import (
 	"cmp"
-	"fmt"
 	"os"
 	"slices"
 	"strconv"
 
-	"github.com/shirou/gopsutil/v3/process"
-
+	"forkguard/plugin"
 	"forkguard/sidecar/procs"
 )
 
@@ -23,23 +22,23 @@ type Run struct {
 // Runs lists this user's runs, or everybody's for root, by controller pid. The
 // process table is the only registry, so there is none to go stale.
 func Runs() ([]Run, error) {
-	pids, err := process.Pids()
+	pids, err := procs.PIDs()
 	if err != nil {
-		return nil, fmt.Errorf("cannot list processes: %w", err)
+		return nil, err
 	}
 	self := uint32(os.Geteuid())
 	var runs []Run
 	for _, pid := range pids {
-		run, ok := parseSidecarArgs(procs.Arguments(int(pid)))
+		run, ok := parseSidecarArgs(procs.Arguments(pid))
 		if !ok {
 			continue
 		}
-		status, err := procs.Read(int(pid))
+		status, err := procs.Read(pid)
 		if err != nil {
 			continue
 		}
-		run.SidecarPID, run.UID = int(pid), uint32(status.User)
-		if (self == 0 || run.UID == self) && len(sockets(run.Dir)) > 0 {
+		run.SidecarPID, run.UID = pid, uint32(status.User)
+		if (self == 0 || run.UID == self) && len(plugin.Sockets(run.Dir)) > 0 {
 			runs = append(runs, run)
 		}
 	}

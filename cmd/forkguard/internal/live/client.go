@@ -1,4 +1,4 @@
-package plugin
+package live
 
 import (
 	"context"
@@ -7,12 +7,14 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+
+	"forkguard/plugin"
 )
 
 // Client talks to a live sidecar. It is plain gRPC because closing a go-plugin
 // client would stop the sidecar.
 type Client struct {
-	SupervisorClient
+	plugin.SupervisorClient
 	conn *grpc.ClientConn
 }
 
@@ -21,24 +23,24 @@ type Client struct {
 func (r Run) Dial() (*Client, error) {
 	conn, err := grpc.NewClient("passthrough:///sidecar",
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageBytes)),
+		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(plugin.MaxMessageBytes)),
 		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return r.connect(ctx) }))
 	if err != nil {
 		return nil, fmt.Errorf("cannot reach the sidecar of run %d: %w", r.ControllerPID, err)
 	}
-	return &Client{NewSupervisorClient(conn), conn}, nil
+	return &Client{plugin.NewSupervisorClient(conn), conn}, nil
 }
 
 // Close drops the connection and leaves the sidecar running.
 func (c *Client) Close() error { return c.conn.Close() }
 
 func (r Run) connect(ctx context.Context) (net.Conn, error) {
-	paths := sockets(r.Dir)
+	paths := plugin.Sockets(r.Dir)
 	if len(paths) == 0 { // a run whose directory was removed goes on in another
 		runs, _ := Runs()
 		for _, run := range runs {
 			if run.ControllerPID == r.ControllerPID && run.UID == r.UID {
-				paths = sockets(run.Dir)
+				paths = plugin.Sockets(run.Dir)
 			}
 		}
 	}
@@ -50,7 +52,7 @@ func (r Run) connect(ctx context.Context) (net.Conn, error) {
 		return nil, err
 	}
 	// Dir comes from a command line, which could point root at anybody's socket.
-	if uid, err := peerUser(conn); err != nil || uid != r.UID {
+	if uid, err := plugin.PeerUser(conn); err != nil || uid != r.UID {
 		_ = conn.Close()
 		return nil, fmt.Errorf("%s is not served by the run's user", paths[0])
 	}

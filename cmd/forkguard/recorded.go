@@ -1,43 +1,25 @@
-package record
+package main
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
+
+	"forkguard/sidecar/record"
 )
 
-// Header reads only the start of the record.
-func (s Stored) Header() (Header, error) {
-	file, err := os.Open(s.Path)
-	if err != nil {
-		return Header{}, err
-	}
-	defer func() { _ = file.Close() }()
-	// Nearly every header fits the first length.
-	run, err := Read(io.LimitReader(file, 1<<10))
-	if errors.Is(err, ErrNotRecord) {
-		run, err = Read(io.NewSectionReader(file, 0, 2*maxLineBytes))
-	}
-	if err != nil {
-		return Header{}, err
-	}
-	return run.Header, nil
-}
-
-// Choose returns the path of the record that a user names: a file, a run id, a
+// chooseRecord returns the path of the record that a user names: a file, a run id, a
 // controller's pid, the start of one run id, or "" for the latest run.
-func Choose(name string) (string, error) {
-	if name != "" && !runID.MatchString(name) {
+func chooseRecord(name string) (string, error) {
+	if name != "" && !record.IsRunID(name) {
 		return name, nil
 	}
-	dir, err := Dir()
+	dir, err := record.Dir()
 	if err != nil {
 		return "", fmt.Errorf("cannot find the run records: %w", err)
 	}
-	records, err := List(dir)
+	records, err := record.List(dir)
 	if err != nil {
 		return "", err
 	}

@@ -26,10 +26,15 @@ func Usage(pids ...int) (cpu time.Duration, memory uint64) {
 	return cpu, memory
 }
 
-func listPIDs() ([]int32, error) {
-	pids, err := process.Pids()
+// PIDs lists the machine's processes.
+func PIDs() ([]int, error) {
+	listed, err := process.Pids()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list processes: %w", err)
+	}
+	pids := make([]int, len(listed))
+	for i, pid := range listed {
+		pids[i] = int(pid)
 	}
 	return pids, nil
 }
