@@ -2,24 +2,10 @@ package lifetime
 
 import (
 	"errors"
-	"os"
-	"runtime"
-	"strconv"
-	"sync"
 	"syscall"
 
 	"forkguard/sidecar/procs"
 )
-
-// ErrBlind says why no process can be looked at.
-var ErrBlind = errors.New("/proc is not mounted, or belongs to another PID namespace")
-
-// Blind reports whether /proc would tell of the wrong processes, or of none, as
-// after `unshare --pid` without `--mount-proc`. Exit events and signals still work.
-var Blind = sync.OnceValue(func() bool {
-	self, _ := os.Readlink("/proc/self")
-	return runtime.GOOS == "linux" && self != strconv.Itoa(os.Getpid())
-})
 
 func openBlind(pid int) (*Process, error) {
 	p := newProcess(procs.ID{PID: pid})
@@ -29,13 +15,13 @@ func openBlind(pid int) (*Process, error) {
 	if errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
 		return nil, procs.ErrGone
 	}
-	return nil, ErrBlind
+	return nil, procs.ErrBlind
 }
 
 // Status reads the process's status now.
 func (p *Process) Status() (procs.Status, error) {
-	if Blind() {
-		return procs.Status{}, ErrBlind
+	if procs.Blind() {
+		return procs.Status{}, procs.ErrBlind
 	}
 	return p.ID.Status()
 }

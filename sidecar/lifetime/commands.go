@@ -98,7 +98,7 @@ func (k *killList) addNoted(commands []notes.Command, worker int) {
 		if err != nil {
 			continue
 		}
-		if Blind() && !process.Over() { // it may be a stranger by now
+		if procs.Blind() && !process.Over() { // it may be a stranger by now
 			k.unsure = append(k.unsure, procs.Status{ID: process.ID, Name: "a process"})
 		}
 		// A worker is in the controller's session, or leads its own.

@@ -5,8 +5,6 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"forkguard/sidecar/procs"
 )
 
 // openEvents returns a kqueue that holds the one exit event, or nil. A kqueue can
@@ -31,5 +29,3 @@ func signalThrough(*os.File, syscall.Signal) (sent bool, err error) { return fal
 
 // statusThrough declines: only a parent learns the status.
 func statusThrough(*os.File) (status *syscall.WaitStatus, pending bool) { return nil, false }
-
-func zombieStatus(procs.ID) *syscall.WaitStatus { return nil }

@@ -2,15 +2,10 @@ package lifetime
 
 import (
 	"errors"
-	"fmt"
 	"os"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
-
-	"forkguard/sidecar/procs"
 )
 
 // openEvents returns a pidfd, or nil: before Linux 5.3, under some seccomp
@@ -41,18 +36,4 @@ func statusThrough(pidfd *os.File) (status *syscall.WaitStatus, pending bool) {
 		return nil, true
 	}
 	return new(syscall.WaitStatus(info.Exit_code)), false
-}
-
-// zombieStatus returns the status of a process that has ended and is not yet reaped.
-// The kernel shows 0 to one who may not know, so that counts as unknown.
-func zombieStatus(id procs.ID) *syscall.WaitStatus {
-	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", id.PID))
-	words := strings.Fields(string(text))
-	if now, err := id.Status(); err != nil || now.State != procs.Zombie || len(words) == 0 || Blind() {
-		return nil
-	}
-	if code, _ := strconv.Atoi(words[len(words)-1]); code != 0 {
-		return new(syscall.WaitStatus(code))
-	}
-	return nil
 }

@@ -20,7 +20,7 @@ var connectionPrograms = []string{"ansible-connection", "ansible_connection_cli_
 // endDesertedConnections ends the run's persistent connections that are still busy with a request of a process
 // that has gone. Each serves one client at a time, so the host's next task would wait behind that request.
 func (k *killList) endDesertedConnections() (ended []procs.Status) {
-	if Blind() {
+	if procs.Blind() {
 		return nil
 	}
 	k.refresh()

@@ -39,7 +39,7 @@ type Process struct {
 // Open takes hold of the process that has a pid now, or gives procs.ErrGone. The
 // caller judges by Opened whether that is the one it meant.
 func Open(pid int) (*Process, error) {
-	if Blind() {
+	if procs.Blind() {
 		return openBlind(pid)
 	}
 	id, err := procs.Identify(pid)
@@ -51,8 +51,8 @@ func Open(pid int) (*Process, error) {
 
 // Hold takes hold of a known process, or gives procs.ErrGone.
 func Hold(id procs.ID) (*Process, error) {
-	if Blind() {
-		return nil, ErrBlind
+	if procs.Blind() {
+		return nil, procs.ErrBlind
 	}
 	p := newProcess(id)
 	if os.Getenv(PollVariable) == "" {
@@ -73,7 +73,7 @@ func newProcess(id procs.ID) *Process {
 
 // StartedBy reports whether the process is known to have existed at a time on Now's clock.
 func (p *Process) StartedBy(when time.Duration) bool {
-	return !Blind() && time.Duration(p.Start)*birthUnit <= when+startSlack
+	return !procs.Blind() && time.Duration(p.Start)*birthUnit <= when+startSlack
 }
 
 // Over reports whether the process is known to have ended, reaped or not.
@@ -135,7 +135,7 @@ func (p *Process) Await(deadline time.Time) bool {
 // the system shows it. It waits a moment for the process's parent to reap it.
 func (p *Process) ExitStatus() *syscall.WaitStatus {
 	for deadline := time.Now().Add(reapPatience); time.Now().Before(deadline); time.Sleep(awaitPoll) {
-		if status := zombieStatus(p.ID); status != nil {
+		if status := p.ZombieStatus(); status != nil {
 			return status
 		}
 		if status, pending := statusThrough(p.events); !pending {

@@ -67,9 +67,3 @@ func readLink(_, fd int) File                      { return File{FD: fd} }
 func readCall(_, _ int) (string, error)            { return "", errUnseen }
 func readSchedule(_, _ int) (State, uint64, error) { return "", 0, errUnseen }
 func callEnds(_, _ int, _ string) bool             { return true }
-
-// BytesRead is not to be had on macOS.
-func BytesRead(int) (uint64, error) { return 0, errUnseen }
-
-// Peers cannot be asked for here.
-func Peers(string) []string { return nil }

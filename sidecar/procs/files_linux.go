@@ -34,9 +34,21 @@ func listFiles(pid int) ([]File, error) {
 	return files, nil
 }
 
+// Descriptors lists a process's descriptors, with only FD and Target set. One that has ended holds none.
+func Descriptors(pid int) []File {
+	files, _ := listFiles(pid)
+	return files
+}
+
+// WorkingDirectory gives "" if it cannot be read.
+func WorkingDirectory(pid int) string {
+	directory, _ := os.Readlink(path(pid, "cwd"))
+	return directory
+}
+
 // readLink returns one descriptor, with an empty Target if it cannot be read.
 func readLink(pid, fd int) File {
-	target, _ := os.Readlink(path(pid, "fd/"+strconv.Itoa(fd)))
+	target, _ := os.Readlink(DescriptorPath(pid, fd))
 	return linked(pid, fd, target)
 }
 

@@ -2,10 +2,12 @@ package procs
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/prometheus/procfs"
 )
@@ -28,7 +30,7 @@ func (c *Collector) findRemote(pid int, socket string) remote {
 		return remote{}
 	}
 	if c.sockets.paths == nil {
-		c.sockets.paths = unixPaths()
+		c.sockets.paths = UnixPaths()
 	}
 	found := remote{address: c.sockets.paths[peer]}
 	// Every slow ssh task waits on its ControlMaster, and naming that is not worth a search of the machine.
@@ -60,19 +62,6 @@ func (c *Collector) socketOwners() map[string]Entry {
 	return owners
 }
 
-// unixPaths reads the list itself, because procfs cuts a path at its spaces.
-func unixPaths() map[string]string {
-	const inodeField = 6
-	paths := map[string]string{}
-	text, _ := os.ReadFile("/proc/net/unix")
-	for line := range strings.Lines(string(text)) {
-		if words := strings.Fields(line); len(words) > inodeField+1 {
-			paths[socketTarget(number(words[inodeField], 10))] = strings.Join(words[inodeField+1:], " ")
-		}
-	}
-	return paths
-}
-
 func (s *socketLists) addressesSeenBy(pid int) map[string]string {
 	namespace, _ := os.Readlink(path(pid, "ns/net"))
 	if known := s.addresses[namespace]; known != nil {
@@ -82,22 +71,45 @@ func (s *socketLists) addressesSeenBy(pid int) map[string]string {
 	if err != nil {
 		return nil
 	}
-	// A list is missing where the kernel lacks its protocol.
-	tcp, _ := view.NetTCP()   //nolint:staticcheck // netlink, its successor, sees only our own network namespace
-	tcp6, _ := view.NetTCP6() //nolint:staticcheck // as above
 	udp, _ := view.NetUDP()
 	udp6, _ := view.NetUDP6()
-	addresses := map[string]string{}
-	for _, list := range []procfs.NetIPSocket{procfs.NetIPSocket(tcp), procfs.NetIPSocket(tcp6), procfs.NetIPSocket(udp), procfs.NetIPSocket(udp6)} {
-		for _, line := range list {
-			if line.RemPort != 0 {
-				addresses[socketTarget(line.Inode)] = net.JoinHostPort(line.RemAddr.String(), strconv.FormatUint(line.RemPort, 10))
-			}
-		}
-	}
+	addresses := maps.Collect(farEnds(slices.Concat(tcpSockets(view), procfs.NetIPSocket(udp), procfs.NetIPSocket(udp6))))
 	if s.addresses == nil {
 		s.addresses = map[string]map[string]string{}
 	}
 	s.addresses[namespace] = addresses
 	return addresses
+}
+
+// TCPPeer returns where a process's TCP connection leads, or "".
+func TCPPeer(pid int) string {
+	view, err := procfs.NewFS(path(pid, ""))
+	if err != nil {
+		return ""
+	}
+	held := Targets(pid)
+	for socket, address := range farEnds(tcpSockets(view)) {
+		if slices.Contains(held, socket) {
+			return address
+		}
+	}
+	return ""
+}
+
+func tcpSockets(view procfs.FS) procfs.NetIPSocket {
+	// A list is missing where the kernel lacks its protocol.
+	tcp, _ := view.NetTCP()   //nolint:staticcheck // netlink, its successor, sees only our own network namespace
+	tcp6, _ := view.NetTCP6() //nolint:staticcheck // as above
+	return procfs.NetIPSocket(slices.Concat(tcp, tcp6))
+}
+
+// farEnds yields each connected socket's descriptor target, and the address of its other end.
+func farEnds(sockets procfs.NetIPSocket) iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for _, line := range sockets {
+			if line.RemPort != 0 && !yield(socketTarget(line.Inode), net.JoinHostPort(line.RemAddr.String(), strconv.FormatUint(line.RemPort, 10))) {
+				return
+			}
+		}
+	}
 }

@@ -1,5 +1,8 @@
 // Package procs reads the machine's processes: who they are, what each thread is
 // blocked in, and who holds the other end. It changes nothing and judges nothing.
+//
+// Other packages leave this machine's /proc to it. It parses with prometheus/procfs, and by hand
+// only what that drops. gopsutil.go has what must also work where there is no /proc.
 package procs
 
 import (

@@ -101,6 +101,20 @@ func (id ID) Started() time.Time {
 	return time.Now().Add(time.Duration(id.Start)*tick - time.Duration(uptime.Nano()))
 }
 
+// ZombieStatus returns the status of a process that has ended and is not yet reaped.
+// The kernel shows 0 to one who may not know, so that counts as unknown.
+func (id ID) ZombieStatus() *syscall.WaitStatus {
+	text, _ := readFile(id.PID, "stat") // procfs stops short of its last word
+	words := strings.Fields(text)
+	if now, err := id.Status(); err != nil || now.State != Zombie || len(words) == 0 || Blind() {
+		return nil
+	}
+	if code := number(words[len(words)-1], 10); code != 0 {
+		return new(syscall.WaitStatus(code))
+	}
+	return nil
+}
+
 // parseStatus reads the lines of /proc/PID/status that procfs leaves out.
 func parseStatus(text string) Status {
 	var status Status

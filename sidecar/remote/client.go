@@ -1,8 +1,6 @@
 package remote
 
 import (
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -81,8 +79,7 @@ func absolute(pid int, socket string) string {
 	if filepath.IsAbs(socket) {
 		return socket
 	}
-	directory, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", pid))
-	return filepath.Join(directory, socket)
+	return filepath.Join(procs.WorkingDirectory(pid), socket)
 }
 
 // parseArguments returns ssh's destination, ControlPath and command. As in ssh, -S and then the first -o win.

@@ -2,8 +2,6 @@ package remote
 
 import (
 	"cmp"
-	"fmt"
-	"os"
 	"regexp"
 	"runtime"
 	"slices"
@@ -35,16 +33,12 @@ func findMasters(table *procs.Table) masters {
 	return masters{sockets, sync.OnceValue(func() masterSearch { return searchMasters(programs, sockets()) })}
 }
 
+// boundSockets is empty without /proc, and a socket must then be in ssh's arguments.
 func boundSockets() map[string]string {
-	const inodeField = 6
 	sockets := map[string]string{}
-	text, _ := os.ReadFile("/proc/net/unix") // without it, a socket must be in ssh's arguments
-	for line := range strings.Lines(string(text)) {
-		if words := strings.Fields(line); len(words) > inodeField+1 {
-			path := strings.Join(words[inodeField+1:], " ")
-			if end := strings.LastIndexByte(path, '.'); end > 0 && randomEnd.MatchString(path[end:]) {
-				sockets["socket:["+words[inodeField]+"]"] = path[:end]
-			}
+	for target, path := range procs.UnixPaths() {
+		if end := strings.LastIndexByte(path, '.'); end > 0 && randomEnd.MatchString(path[end:]) {
+			sockets[target] = path[:end]
 		}
 	}
 	return sockets
@@ -53,7 +47,7 @@ func boundSockets() map[string]string {
 func searchMasters(programs []procs.Entry, sockets map[string]string) masterSearch {
 	found := masterSearch{map[string]procs.ID{}, map[string]string{}}
 	for _, ssh := range programs {
-		for _, target := range descriptors(ssh.PID) {
+		for _, target := range procs.Targets(ssh.PID) {
 			if sockets[target] == "" {
 				continue
 			}
@@ -72,7 +66,7 @@ func searchMasters(programs []procs.Entry, sockets map[string]string) masterSear
 
 // socketOf is for a client whose arguments do not tell, as when its ControlPath comes from ssh_config.
 func (m masters) socketOf(client Client) (socket string) {
-	held := descriptors(client.PID)
+	held := procs.Targets(client.PID)
 	for _, target := range held {
 		for _, peer := range procs.Peers(target) {
 			if path := m.sockets()[peer]; path != "" {
@@ -89,37 +83,12 @@ func (m masters) socketOf(client Client) (socket string) {
 // carries reports whether a client's session goes through that master, which then holds the client's output. An ssh
 // that a master has refused connects by itself. Only Linux shows that, and only there is a task failed by a look.
 func carries(master int, client Client) bool {
-	return runtime.GOOS != "linux" || slices.Contains(descriptors(master), errorPipe(client.PID))
+	return runtime.GOOS != "linux" || slices.Contains(procs.Targets(master), errorPipe(client.PID))
 }
 
 func errorPipe(pid int) string {
-	if target, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/2", pid)); strings.HasPrefix(target, "pipe:") {
+	if target := procs.Target(pid, 2); strings.HasPrefix(target, "pipe:") {
 		return target
 	}
 	return "no pipe"
-}
-
-func descriptors(pid int) (targets []string) {
-	folder := fmt.Sprintf("/proc/%d/fd/", pid)
-	entries, _ := os.ReadDir(folder) // a process that has ended holds nothing
-	for _, entry := range entries {
-		if target, err := os.Readlink(folder + entry.Name()); err == nil {
-			targets = append(targets, target)
-		}
-	}
-	return targets
-}
-
-// peerAddress returns where a local process's TCP connection leads, or "".
-func peerAddress(pid int) string {
-	held := descriptors(pid)
-	for _, table := range []string{"tcp", "tcp6"} {
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/net/%s", pid, table))
-		for line := range strings.Lines(string(text)) {
-			if words := strings.Fields(line); len(words) > 9 && words[3] != tcpListening && slices.Contains(held, "socket:["+words[9]+"]") {
-				return address(words[2], false)
-			}
-		}
-	}
-	return ""
 }

@@ -207,7 +207,7 @@ func (l *look) silence(waited time.Duration) func(Client) Observation {
 		case reached == atShell:
 			return Observation{Err: errUnfinished}
 		case reached == atMaster:
-			where := peerAddress(master.PID)
+			where := procs.TCPPeer(master.PID)
 			if where == "" {
 				where = procs.Printable(client.Host)
 			}
@@ -215,6 +215,6 @@ func (l *look) silence(waited time.Duration) func(Client) Observation {
 		case master.State == procs.Running:
 			return Observation{Err: errors.New("its ControlMaster was too busy to answer")}
 		}
-		return Observation{CommandFinding: verdict.FrozenMaster(master, client.Socket, peerAddress(master.PID), waited), socket: l.socket}
+		return Observation{CommandFinding: verdict.FrozenMaster(master, client.Socket, procs.TCPPeer(master.PID), waited), socket: l.socket}
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"forkguard/sidecar/inspect"
-	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
 )
@@ -18,7 +18,7 @@ func (s *Supervisor) describeCommands() (commands []remote.Task) {
 }
 
 func (s *Supervisor) appendCommand(commands []remote.Task, t *task) []remote.Task {
-	if !t.running() || t.answered() || lifetime.Blind() {
+	if !t.running() || t.answered() || procs.Blind() {
 		return commands
 	}
 	limits := s.limits(t)

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"syscall"
 
-	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/notes"
+	"forkguard/sidecar/procs"
 )
 
 const dirPrefix = "forkguard-"
@@ -44,7 +44,7 @@ func openDir(name string) (runDir, error) {
 
 // path leads to this very directory, even after another user has taken its name. Notes name processes to end.
 func (d runDir) path() string {
-	if path := ownDescriptor(d.held); !lifetime.Blind() && exists(path) {
+	if path := ownDescriptor(d.held); !procs.Blind() && exists(path) {
 		return path
 	}
 	return d.name
@@ -63,7 +63,7 @@ func (d runDir) remove() {
 // readable, also after its death, until the returned file is closed. That is nil if there was nothing to do.
 func (s *Supervisor) recoverNotes(pid int) *os.File {
 	link := notes.Path(s.dir, pid)
-	if info, err := os.Lstat(link); lifetime.Blind() || err == nil && info.Mode().IsRegular() {
+	if info, err := os.Lstat(link); procs.Blind() || err == nil && info.Mode().IsRegular() {
 		return nil
 	}
 	_ = os.Remove(link) // an earlier sidecar's
@@ -76,7 +76,7 @@ func (s *Supervisor) recoverNotes(pid int) *os.File {
 }
 
 func ownDescriptor(file *os.File) string {
-	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), file.Fd())
+	return procs.DescriptorPath(os.Getpid(), int(file.Fd()))
 }
 
 func exists(path string) bool {

@@ -5,7 +5,6 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/inspect"
-	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/record"
 )
@@ -85,8 +84,8 @@ func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
 	if reason := hello.GetReplaces(); reason != "" {
 		s.record.Add(record.Restart{At: at, Reason: reason})
 	}
-	if lifetime.Blind() && hello.GetReplaces() == "" {
-		s.fallBack("blind", lifetime.ErrBlind.Error()+", so hangs will go unexplained and a dead worker's command "+
+	if procs.Blind() && hello.GetReplaces() == "" {
+		s.fallBack("blind", procs.ErrBlind.Error()+", so hangs will go unexplained and a dead worker's command "+
 			"will not be ended. Mount it, as with `unshare --mount-proc`.")
 	}
 }

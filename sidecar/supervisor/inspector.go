@@ -2,7 +2,7 @@ package supervisor
 
 import (
 	"forkguard/sidecar/inspect"
-	"forkguard/sidecar/lifetime"
+	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
 )
@@ -21,7 +21,7 @@ type runInspector interface {
 }
 
 func newInspector(dir string) inspector {
-	if lifetime.Blind() {
+	if procs.Blind() {
 		return inspector{blindInspector{}, &remote.Watcher{Dir: dir}}
 	}
 	return inspector{inspect.New(dir), &remote.Watcher{Dir: dir}}

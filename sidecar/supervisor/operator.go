@@ -10,7 +10,6 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/inspect"
-	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/remote"
 	"forkguard/sidecar/verdict"
@@ -29,8 +28,8 @@ func (s *Supervisor) Stacks(_ context.Context, request *plugin.StacksRequest) (*
 			id = w.process.ID
 		}
 	})
-	if lifetime.Blind() {
-		return nil, status.Error(codes.FailedPrecondition, lifetime.ErrBlind.Error())
+	if procs.Blind() {
+		return nil, status.Error(codes.FailedPrecondition, procs.ErrBlind.Error())
 	}
 	if id.PID != pid {
 		return nil, status.Errorf(codes.NotFound, "pid %d is neither a worker of this run nor its controller", pid)

@@ -72,7 +72,7 @@ func (s *Supervisor) hold(w *worker, at float64) {
 	}
 	parent := process.Opened.Parent
 	ofTemplate := s.template != nil && parent == s.template.PID
-	orphan := !ofTemplate && parent != s.controller.PID && !lifetime.Blind()
+	orphan := !ofTemplate && parent != s.controller.PID && !procs.Blind()
 	if orphan && !isWorker(process, time.Unix(int64(at)+1, 0)) {
 		process.Close()
 		s.exited(w)
