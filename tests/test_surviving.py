@@ -10,7 +10,7 @@ import pytest
 
 from chaos.faults import run_dir_of
 from chaos.gates import GATED, in_flight, open_gate, wait_until_gone, worker_of
-from harness import is_alive, wait_for
+from harness import is_alive, plugins, wait_for
 
 pytestmark = pytest.mark.thorough
 
@@ -43,6 +43,38 @@ def test_a_signalled_run_leaves_only_what_was_detached(project, name, whom, mode
     assert is_alive(int(project.wait_for_file("session.pid")))
     if name == "KILL" and whom == "controller":  # otherwise Ansible, or the signal itself, may reach its group
         assert is_alive(int(project.wait_for_file("nohup.pid")))
+    assert "end" in project.records()[0][-1]
+
+
+@pytest.mark.ansible(since="2.12")  # the first whose Python has audit hooks
+@pytest.mark.parametrize("moment", ["subprocess.Popen", "socket.connect", "just after os.kill"])
+def test_a_controller_that_dies_while_replacing_its_sidecar_is_cleared_away(project, moment):
+    """SIGTERM to the group ends the template at once, and the controller only when its handler has run."""
+    dying = f"""
+    import os, signal, sys
+
+    def die_at_the_moment(event, arguments, controller=os.getpid()):
+        if os.getpid() == controller and event == "{moment.split()[-1]}" and os.path.exists("armed"):
+            os.remove("armed")
+            if event == "os.kill":
+                os.kill(*arguments)
+            os.kill(controller, signal.SIGKILL)
+
+    sys.addaudithook(die_at_the_moment)
+    """
+    plugins.callback(project, dying)
+    project.tasks(GATED)
+    run = project.start(mode="spawn")
+    commands, sidecar = in_flight(project), run.sidecar()
+    run_dir = run_dir_of(sidecar)
+    (project.dir / "armed").touch()
+
+    sidecar.children()[0].terminate()
+
+    assert run.wait().rc == -signal.SIGKILL
+    wait_until_gone(*commands.values())
+    wait_for(lambda: not project.processes(), "both sidecars to end")
+    assert not run_dir.exists() and "controller-died" in run.stderr
     assert "end" in project.records()[0][-1]
 
 

@@ -16,7 +16,7 @@ import (
 func init() {
 	var config supervisor.Config
 	command := &cobra.Command{
-		Use:    "sidecar --dir DIR --controller PID [--early --notice-after SECONDS] [-- TEMPLATE COMMAND...]",
+		Use:    "sidecar --dir DIR --controller PID [--early --notice-after SECONDS | --continues RUN] [-- TEMPLATE COMMAND...]",
 		Short:  "Supervise one run; the shim starts this",
 		Hidden: true,
 		RunE: func(_ *cobra.Command, template []string) error {
@@ -39,5 +39,6 @@ func init() {
 	command.Flags().IntVar(&config.Controller, "controller", 0, "the controller's pid")
 	command.Flags().BoolVar(&config.Early, "early", false, "watch the controller before its shim attaches")
 	command.Flags().Float64Var(&config.NoticeAfter, "notice-after", 0, "seconds before a wait is explained, until then")
+	command.Flags().StringVar(&config.Continues, "continues", "", "the id of the run whose sidecar this one replaces")
 	root.AddCommand(command)
 }

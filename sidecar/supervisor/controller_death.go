@@ -58,6 +58,8 @@ func (s *Supervisor) reportDeath() {
 // progress says how far the run had come.
 func (s *Supervisor) progress(inFlight []*task) string {
 	switch {
+	case s.latestTask == "" && s.continues != "":
+		return "just after its sidecar was replaced"
 	case s.latestTask == "":
 		return "before its first task"
 	case len(inFlight) == 0:

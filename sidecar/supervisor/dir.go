@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,6 +49,11 @@ func (d runDir) path() string {
 		return path
 	}
 	return d.name
+}
+
+// shared reports whether another sidecar has the directory open.
+func (d runDir) shared() bool {
+	return errors.Is(syscall.Flock(int(d.held.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 }
 
 func (d runDir) remove() {

@@ -55,6 +55,9 @@ func (s *Supervisor) Wait() {
 	}
 	died := why == controllerGone || why != goodbye && s.controller.Await(time.Now().Add(controllerPatience))
 	if died {
+		if !s.greeted() && s.continues != "" {
+			s.openRecord(record.Header{RunID: s.continues, At: unixNow()})
+		}
 		s.reportDeath()
 	} else if why == shimGone {
 		if s.record != nil {

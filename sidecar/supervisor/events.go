@@ -76,11 +76,10 @@ func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
 		go s.every(inspect.Interval, s.inspectionStep())
 	}
 	s.hello, s.helloAt = hello, at
-	s.record = record.Create(record.Header{
-		RunID: hello.GetRunId(), At: at, ControllerPID: s.controller.PID, Mode: hello.GetMode(),
-		Forkguard: plugin.Version, Ansible: hello.GetAnsibleVersion(), Python: hello.GetPythonVersion(),
-		Playbooks: hello.GetPlaybooks(),
-	}, func(err error) { s.notices.Say("record", theController, procs.Printable(err.Error())) })
+	s.openRecord(record.Header{
+		RunID: hello.GetRunId(), At: at, Mode: hello.GetMode(),
+		Ansible: hello.GetAnsibleVersion(), Python: hello.GetPythonVersion(), Playbooks: hello.GetPlaybooks(),
+	})
 	if reason := hello.GetReplaces(); reason != "" {
 		s.record.Add(record.Restart{At: at, Reason: reason})
 	}
@@ -88,6 +87,11 @@ func (s *Supervisor) greet(hello *plugin.Hello, at float64) {
 		s.fallBack("blind", procs.ErrBlind.Error()+", so hangs will go unexplained and a dead worker's command "+
 			"will not be ended. Mount it, as with `unshare --mount-proc`.")
 	}
+}
+
+func (s *Supervisor) openRecord(header record.Header) {
+	header.ControllerPID, header.Forkguard = s.controller.PID, plugin.Version
+	s.record = record.Create(header, func(err error) { s.notices.Say("record", theController, procs.Printable(err.Error())) })
 }
 
 // clockAt places an event on the run's own clock.

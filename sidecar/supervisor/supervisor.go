@@ -26,6 +26,7 @@ type Config struct {
 	// Early is set if the controller has only just started. NoticeAfter then holds until the shim attaches.
 	Early       bool
 	NoticeAfter float64
+	Continues   string // a replacement's run id, by which it can end the record even if no hello comes
 }
 
 // Supervisor serves one controller process, across all its plays.
@@ -35,7 +36,8 @@ type Supervisor struct {
 	runDir          runDir
 	dir             string   // the path to read runDir by
 	controllerNotes *os.File // kept open, if they were recovered
-	processRoom     int      // workers that the process limits had room for at the start
+	continues       string
+	processRoom     int // workers that the process limits had room for at the start
 	controller      *lifetime.Process
 	template        *templateProcess // nil in watch mode
 	notices         *noticeWriter
@@ -74,13 +76,16 @@ func Start(config Config) (*Supervisor, error) {
 	}
 	controller, err := lifetime.Open(config.Controller)
 	if errors.Is(err, procs.ErrGone) {
-		return nil, errors.Join(fmt.Errorf("the controller (pid %d) has ended", config.Controller), os.RemoveAll(config.Dir))
+		if !dir.shared() { // otherwise the sidecar before this one still needs the notes
+			dir.remove()
+		}
+		return nil, fmt.Errorf("the controller (pid %d) has ended", config.Controller)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch the controller (pid %d): %w; check /proc and the limit on open files", config.Controller, err)
 	}
 	s := &Supervisor{
-		runDir: dir, dir: dir.path(), controller: controller,
+		runDir: dir, dir: dir.path(), controller: controller, continues: config.Continues,
 		orders: newOutbox(), ended: make(chan ending, 1), clock: newRunClock(time.Now()),
 		outcomes: map[string]uint32{}, said: map[string]bool{},
 		tasks: map[uint32]*task{}, workers: map[int]*worker{},

@@ -60,6 +60,7 @@ class Guard:
         self.dispatcher.on_job_end = self._forget
         self.switchboard = Switchboard(pump, self.dispatcher, home, self._source)
         supervision.on_order, supervision.recap = self.switchboard.obey, self._recap
+        supervision.run_id = self._run_id
         with pump.lock:
             pump.start(self._turn, self._break)
             try:

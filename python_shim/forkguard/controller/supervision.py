@@ -35,6 +35,7 @@ class Supervision:
         self.on_order: Callable[[str, Dict[str, Any]], None] = lambda name, fields: None
         # The events that tell a new sidecar where the run stands.
         self.recap: Callable[[str], Iterable[Event]] = lambda replaces: ()
+        self.run_id = ""
         self.failed_starts = 0
         self.launcher = launcher
         self._selector = selector
@@ -55,10 +56,11 @@ class Supervision:
             self.launcher.start()
             self._attach("")
 
-    def _attach(self, replaces: str) -> None:
+    def _attach(self, replaces: str, on_handshake: Callable[[], None] = lambda: None) -> None:
         from .grpc_stream import Call, CallEnded
 
         connection = self.launcher.connect()
+        on_handshake()
         self._call = Call("/forkguard.Supervisor/Attach")
         self._call.send({"events": list(self.recap(replaces))})
         connection.settimeout(30)
@@ -109,19 +111,29 @@ class Supervision:
         return _LONGEST_TURN if self._dozing else max(self._due - now, 0.0) or _BATCH_SECONDS
 
     def replace(self, reason: str, output: str = "") -> None:
-        self._connection.close()
-        self.launcher.end()
+        """The old sidecar stays until the new one holds the controller, which the same signal may be about to end."""
+        old, connection = self.launcher.process, self._connection
+
+        def dismiss() -> None:
+            connection.close()
+            old.kill()
+            old.wait()
+
+        self.launcher.deputy.end()
         self._events.clear()
         while True:
             self.failed_starts += 1
             if self.failed_starts > _MOST_FAILED_STARTS or output and self.failed_starts > 1:
+                dismiss()
                 raise GuardError(
                     "%s, and so did its replacements; try FORKGUARD_MODE=watch%s" % (reason, output and "\n" + output)
                 )
-            with contextlib.suppress(GuardError):
-                self.launcher.start()
-                self._attach(reason)
+            try:
+                self.launcher.start("--continues", self.run_id)
+                self._attach(reason, on_handshake=dismiss)
                 return
+            except GuardError:
+                dismiss()  # a limit on processes may have no room for both
 
     def say_goodbye(self) -> None:
         if self._connection.closed:
