@@ -11,7 +11,9 @@ const (
 	// Writing in batches keeps the cost per task small; a SIGKILL to the sidecar loses this much.
 	batchDelay = 50 * time.Millisecond
 	maxPending = 1 << 16
-	closeWait  = 500 * time.Millisecond
+	// The wait for the disk is counted in turns, so that time without a CPU is not held against it.
+	closeTurns = 50
+	closeTurn  = 10 * time.Millisecond
 )
 
 // Writer appends to one run's record. Only its own goroutine touches the disk,
@@ -73,7 +75,7 @@ func (w *Writer) Add(entry Entry) {
 	}
 }
 
-// Close writes the end line, and waits for the disk for at most half a second.
+// Close writes the end line, and waits for the disk for about half a second.
 func (w *Writer) Close(end End) { w.stop(&end) }
 
 // HandOver is Close without the end line, for a sidecar that another will replace.
@@ -88,11 +90,14 @@ func (w *Writer) stop(end *End) {
 		close(w.closing)
 	}
 	w.mu.Unlock()
-	select {
-	case <-w.done:
-	case <-time.After(closeWait):
-		w.warn(errors.New("the disk did not answer in time"))
+	for range closeTurns {
+		select {
+		case <-w.done:
+			return
+		case <-time.After(closeTurn):
+		}
 	}
+	w.warn(errors.New("the disk did not answer in time"))
 }
 
 func (w *Writer) write(header Header, keep bounds) (err error) {

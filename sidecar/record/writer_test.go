@@ -1,8 +1,10 @@
 package record
 
 import (
+	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -166,4 +168,23 @@ func TestAHungDiskHoldsNobodyUp(t *testing.T) {
 	if len(warnings) != 1 {
 		t.Errorf("%d warnings", len(warnings))
 	}
+}
+
+func TestTimeWithoutACPUIsNotHeldAgainstTheDisk(t *testing.T) {
+	w := &Writer{warn: func(err error) { t.Error(err) }, closing: make(chan struct{}), done: make(chan struct{})}
+	freeze := exec.Command("sh", "-c", "read go; kill -STOP $PPID; sleep 1; kill -CONT $PPID")
+	begin, err := freeze.StdinPipe()
+	if err = errors.Join(err, freeze.Start()); err != nil {
+		t.Fatal(err)
+	}
+	go func() {
+		defer close(w.done)
+		<-w.closing
+		if err := errors.Join(begin.Close(), freeze.Wait()); err != nil {
+			t.Error(err)
+		}
+		time.Sleep(30 * time.Millisecond) // the disk's own share
+	}()
+	w.Close(End{})
+	<-w.done
 }

@@ -8,7 +8,9 @@ import (
 
 const (
 	noticeQueueLength = 256
-	noticeFlushLimit  = 200 * time.Millisecond
+	// The wait for the reader is counted in turns, so that time without a CPU is not held against it.
+	noticeFlushTurns = 20
+	noticeFlushTurn  = 10 * time.Millisecond
 )
 
 // noticeWriter tells the user, on standard error, what the run is waiting for. It never makes its caller
@@ -54,8 +56,11 @@ func (w *noticeWriter) Flush() {
 	default:
 		return
 	}
-	select {
-	case <-flushed:
-	case <-time.After(noticeFlushLimit):
+	for range noticeFlushTurns {
+		select {
+		case <-flushed:
+			return
+		case <-time.After(noticeFlushTurn):
+		}
 	}
 }
