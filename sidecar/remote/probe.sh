@@ -143,6 +143,7 @@ locks() {
   grep '^lock:' /dev/null $infos | awk -F '[/: \t]+' '!/->/ && !seen[$1, $3]++ && count[$1]++ < 4 && n++ < 60 { print $1, $3, $12 }' |
     while read -r holder fd inode; do
       path=$(readlink "$holder/fd/$fd" | head -n 1)
+      [ -n "$path" ] || continue # it has let go since, and every command line holds an empty name
       show "$holder/stat"
       printf '@held %s %s %s\n' "$holder" "$inode" "$path"
       # Reading the arguments of a stalled process can stall too.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -166,6 +167,32 @@ func TestAScriptCrossesAnyLoginShellUnchanged(t *testing.T) {
 	output, err := exec.Command("/bin/sh", "-c", line).Output()
 	if string(output) != "it's !! 2\n\\$x\n" || strings.ContainsAny(line, "\n!") || strings.Count(line, "'") != 2 {
 		t.Errorf("got %q, %v from %s", output, err, line)
+	}
+}
+
+func TestALockThatIsLetGoDuringTheLookIsNamedByNobody(t *testing.T) {
+	// Of this /proc's one lock holder, the descriptor's details were still there and its link is gone.
+	proc := t.TempDir()
+	for name, text := range map[string]string{
+		"locks": "", "7/stat": "7 (holder) S", "7/fdinfo/3": "lock:\t1: FLOCK  ADVISORY  WRITE 7 00:19:244 0 EOF\n", "20/cmdline": "sleep\x009\x00",
+	} {
+		path := filepath.Join(proc, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	functions, _, _ := strings.CutLast(probeScript, "\nprobe <")
+	named := func() bool {
+		shell := exec.Command("/bin/sh", "-c", functions+"\nown=20 lockers=7; locks")
+		shell.Dir = proc
+		output, _ := shell.Output() // its status is that of the last optional step
+		return strings.Contains(string(output), "@named 244 20/")
+	}
+	if named() {
+		t.Error("a command that has nothing to do with the lock counts as naming it")
+	}
+	if err := errors.Join(os.Mkdir(proc+"/7/fd", 0o700), os.Symlink("sleep", proc+"/7/fd/3")); err != nil || !named() {
+		t.Error("a command that does name it does not count", err)
 	}
 }
 
