@@ -1,7 +1,10 @@
 package procs
 
 import (
+	"bytes"
 	"encoding/binary"
+	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -16,6 +19,30 @@ func TestMacOSArgumentsKeepTheirSpacesAndLeaveOutTheEnvironment(t *testing.T) {
 		if got := parseProcArgs(answer[:size]); len(got) > 3 {
 			t.Errorf("%d bytes gave %q", size, got)
 		}
+	}
+}
+
+// No macOS machine runs these tests, so this reads what would be compiled there.
+func TestMacOSCommandLinesDoNotComeFromPs(t *testing.T) {
+	list := exec.Command("go", "list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}}{{"\n"}}{{end}}`, "forkguard/...")
+	list.Env = append(os.Environ(), "GOOS=darwin")
+	files, err := list.Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	askKernel := false
+	for file := range strings.Lines(string(files)) {
+		source, err := os.ReadFile(strings.TrimSpace(file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if bytes.Contains(source, []byte(".Cmdline")) {
+			t.Errorf("%s has gopsutil run ps, and split its answer at spaces; use Arguments", strings.TrimSpace(file))
+		}
+		askKernel = askKernel || bytes.Contains(source, []byte(`"kern.procargs2"`))
+	}
+	if !askKernel {
+		t.Error("nothing reads kern.procargs2")
 	}
 }
 
