@@ -1,5 +1,8 @@
 """Options, version selection and fixtures shared by the end-to-end tests; see docs/testing.md."""
 
+import contextlib
+import fcntl
+import subprocess
 import zlib
 
 import pytest
@@ -19,7 +22,7 @@ def pytest_addoption(parser):
         type=int,
         default=1,
         metavar="N",
-        help="run each test on the newest version and one in N of the rest",
+        help="run each test on the newest version and one in N of the rest, which the commit picks",
     )
     parser.addoption("--python", metavar="X.Y", help="run Ansible on this Python, not on the oldest that it supports")
     parser.addoption("--no-build", action="store_true", help="use the Go binary as it was last built")
@@ -60,6 +63,25 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("ansible", versions, indirect=True)
 
 
+def commit():
+    """Empty outside a clone."""
+    try:
+        found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=environments.ROOT, capture_output=True, text=True)
+    except FileNotFoundError:
+        return ""
+    return found.stdout.strip()
+
+
+def pytest_configure(config):
+    # Each xdist process collects for itself, and all must agree even if a commit is made meanwhile.
+    config.commit = config.workerinput["commit"] if hasattr(config, "workerinput") else commit()
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["commit"] = node.config.commit
+
+
 def fits(item):
     mark = item.get_closest_marker("versions")
     if mark is None:
@@ -77,7 +99,7 @@ def is_second_mode(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Apply --rotate. A test's name picks its versions, so that adding one test moves no other."""
+    """Apply --rotate. A test's name and the commit pick its versions, so that every pair gets its turn."""
     for item in filter(is_second_mode, items):
         item.add_marker("slow")
     unfit = [item for item in items if not fits(item)]
@@ -90,11 +112,21 @@ def pytest_collection_modifyitems(config, items):
             versions_of.setdefault(f"{item.path.name} {item.originalname} {others}", []).append(item)
     dropped = set()
     for name, same_test in versions_of.items():
-        turn = zlib.crc32(name.encode())
+        turn = zlib.crc32(f"{config.commit} {name}".encode())
         older = sorted(same_test, key=lambda item: release(item.callspec.params["ansible"]))[:-1]
         dropped.update(item for n, item in enumerate(older) if (turn + n) % config.getoption("rotate"))
     config.hook.pytest_deselected(items=[*unfit, *dropped])
     items[:] = [item for item in items if item not in dropped]
+
+
+@pytest.fixture(autouse=True)
+def share_of_the_machine(request):
+    """A test that is marked `alone` waits for those that are running, and no other starts until it has ended."""
+    kind = fcntl.LOCK_EX if request.node.get_closest_marker("alone") else fcntl.LOCK_SH
+    with contextlib.ExitStack() as held:
+        with environments.locked("next-test"):
+            held.enter_context(environments.locked("running-tests", kind))
+        yield
 
 
 @pytest.fixture

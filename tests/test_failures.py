@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from harness import is_alive, processes, wait_for
+
 
 def test_rescue_and_register_see_the_verdict(project, mode):
     project.tasks("""
@@ -49,14 +51,32 @@ def test_keywords_are_resolved_without_running_a_lookup(project):
     project.write(
         "lookup_plugins/quit.py",
         """
-        import sys
+        import os, sys
         from ansible.plugins.lookup import LookupBase
 
         class LookupModule(LookupBase):
             def run(self, terms, variables=None, **kwargs):
+                with open("quitter", "w") as file:
+                    file.write(str(os.getpid()))
                 sys.exit(terms[0])
         """,
     )
+    with_lookups = """
+        - debug: {msg: "{{ lookup('quit', 'hid' ~ 'den') }}"}
+          ignore_errors: "{{ lookup('pipe', 'echo >> ran; echo true') }}"
+          no_log: "{{ lookup('quit', 'hid' ~ 'den') }}"
+        """
+    # Whether the worker gets as far as the `pipe` depends on the version. Stock Ansible may hang afterwards.
+    ran = project.write("ran", "")
+    project.tasks(with_lookups, hosts="h2")
+    stock = project.start(guard=None)
+    quitter = int(project.wait_for_file("quitter"))
+    wait_for(lambda: not is_alive(quitter), "the end of stock Ansible's worker")
+    processes.kill(project.processes())
+    stock.wait()
+    on_stock = ran.read_text()
+    ran.write_text("")
+
     project.tasks(
         """
         - name: ignored
@@ -68,11 +88,8 @@ def test_keywords_are_resolved_without_running_a_lookup(project):
             - debug: {msg: "{{ lookup('quit', 'hid' ~ 'den') }}"}
               ignore_errors: "{{ not wanted }}"
               no_log: "{{ wanted }}"
-          rescue: [debug: {msg: first rescue}]
-        - debug: {msg: "{{ lookup('quit', 'hid' ~ 'den') }}"}
-          ignore_errors: "{{ lookup('pipe', 'echo >> ran; echo true') }}"
-          no_log: "{{ lookup('quit', 'hid' ~ 'den') }}"
-        """,
+          rescue: [debug: {msg: first rescue}]"""
+        + with_lookups,
         hosts="h2",
         vars={"wanted": True, "target": "other"},
     )
@@ -81,7 +98,7 @@ def test_keywords_are_resolved_without_running_a_lookup(project):
     assert {key: run.recap["h2"][key] for key in ("ignored", "rescued")} == {"ignored": 1, "rescued": 1}
     assert "SystemExit: shown" in run.stdout and "h2 -> other" in run.stdout
     assert "hidden" not in run.output.replace("has been hidden", "")
-    assert not (project.dir / "ran").exists() or (project.dir / "ran").read_text() == "\n"
+    assert ran.read_text() == on_stock
 
 
 def test_an_exceptions_text_is_not_a_template(project):

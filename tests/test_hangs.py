@@ -157,6 +157,7 @@ def saturated(project):
 
 @pytest.mark.thorough
 @pytest.mark.slow
+@pytest.mark.alone
 def test_only_the_hangs_fail_among_their_look_alikes_with_every_core_busy(project, mode):
     hangs = {"deadlock": "deadlock", "own_lock": "leaked-lock", "idle_orphan": "leaked-pipe"}
     waiting(project, *LOOK_ALIKES, *hangs)
@@ -236,7 +237,7 @@ def test_a_deadlock_is_left_to_a_debugger_until_that_lets_go(project, state):
 
 @pytest.mark.thorough
 def test_a_deadline_ends_a_native_deadlock_that_timeout_cannot(project, mode):
-    waiting(project, "native_deadlock forkguard_deadline=3")
+    waiting(project, "native_deadlock forkguard_deadline=10")
     run = project.start(mode=mode, env={"ANSIBLE_TASK_TIMEOUT": 60})
     result = failure(project, "native_deadlock")
     assert result["forkguard"]["kind"] == "deadline" and re.search(r"wait\.py:\d+ in native_deadlock", result["msg"])
@@ -378,5 +379,11 @@ def test_hosts_in_the_same_state_share_a_notice(project):
     os.mkfifo(project.dir / "fifo")
     run = project.start(env={"FORKGUARD_NOTICE_AFTER": 3})
     run.wait_for_output(r"forkguard: waiting: h\d, h\d.* waits for cat")
-    (project.dir / "fifo").write_text("")
+
+    def all_let_go():
+        """A host may come to the pipe after the notice on the others."""
+        os.close(os.open(project.dir / "fifo", os.O_RDWR))
+        return run.rc is not None
+
+    wait_for(all_let_go, "the run to end", 60)
     assert run.wait().rc == 0

@@ -1,5 +1,6 @@
 """Runs each case folder and compares it with its expect.json; README.md describes the keys."""
 
+import configparser
 import contextlib
 import json
 import re
@@ -59,6 +60,17 @@ def start_relay(project, sshd):
     sshd.config.write_text(f"Host victim\n  Port {port}\n{sshd.config.read_text()}")
 
 
+def enable_callback(project):
+    """In ansible.cfg, as `forkguard enable` does. Returns the environment that leaves the choice to that file."""
+    key = "callbacks_enabled" if project.ansible.since("2.11") else "callback_whitelist"
+    config = configparser.ConfigParser(interpolation=None)
+    config.read(project.dir / "ansible.cfg")
+    config.read_dict({"defaults": {key: "forkguard.core.guard"}})
+    with open(project.dir / "ansible.cfg", "w") as file:
+        config.write(file)
+    return {f"ANSIBLE_{key.upper()}": None}
+
+
 def check(project, case, mode, guard="run"):
     expect = expectation(case, project.ansible, mode)
 
@@ -66,8 +78,9 @@ def check(project, case, mode, guard="run"):
         if "nofile" in expect:
             resource.setrlimit(resource.RLIMIT_NOFILE, (expect["nofile"],) * 2)
 
-    began = time.monotonic()
-    run = project.start(*expect.get("command", ()), guard=guard, mode=mode, preexec_fn=limit)
+    env = enable_callback(project) if guard == "callback" else {}
+    earlier, began = len(project.records()), time.monotonic()
+    run = project.start(*expect.get("command", ()), guard=guard, mode=mode, env=env, preexec_fn=limit)
     if expect["rc"] == "running":
         for pattern in expect["output_matches"]:
             run.wait_for_output(pattern, expect["within_s"] + SLACK)
@@ -87,7 +100,11 @@ def check(project, case, mode, guard="run"):
     assert [pattern for pattern in expect.get("output_lacks", []) if re.search(pattern, run.output)] == []
     for pid_file in expect.get("alive_after_run", []):
         assert is_alive(int((project.dir / pid_file).read_text()))
-    assert project.records() or "forkguard: " in run.stderr, "the run was not guarded"
+    if "PLAY [" in run.stdout:
+        assert len(project.records()) > earlier, "the run was not guarded"
+        assert project.recorded_tasks() or not run.recap, "no task went through the guard"
+    else:  # a run has no record before its first play
+        assert re.search("^forkguard: ", run.stderr, re.M), "the run was not guarded"
     if mode is None and not expect.get("may_fork"):
         assert {task["forked_for"] for task in project.recorded_tasks() if task["watched"]} <= {"action fault"}
 
@@ -109,9 +126,9 @@ def test_default(project, case):
 
 
 @pytest.mark.slow
-@cases(name for name in CASES if not name.startswith("field/"))
-def test_default_under_run(project, case):
-    check(project, case, None)
+@cases(CASES)
+def test_default_by_the_other_way_in(project, case):
+    check(project, case, None, guard="callback" if case.startswith("field/") else "run")
 
 
 @cases(name for name in CASES if "watch" in CASES[name] or name == "faults/slot-reuse")

@@ -52,11 +52,11 @@ class Ansible:
 
 
 @contextlib.contextmanager
-def locked(name):
+def locked(name, kind=fcntl.LOCK_EX):
     """Keep parallel test processes from making the same thing twice."""
     (CACHE / "locks").mkdir(parents=True, exist_ok=True)
     with open(CACHE / "locks" / name, "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        fcntl.flock(lock, kind)
         yield
 
 

@@ -15,7 +15,7 @@ import yaml
 
 from harness import processes
 from harness.environments import BINARY, ROOT, SHIM
-from harness.run import Run
+from harness.run import OUTPUT_TIMEOUT, Run
 
 FAULT_PLUGINS = ROOT / "tests/cases/common/action_plugins"
 PLAYBOOK = ("ansible-playbook", "play.yml")
@@ -96,10 +96,18 @@ class Project:
 
     def start(self, *command, guard="run", mode=None, env=None, **popen):
         """Start `ansible-playbook play.yml`, that with further options, or any other command."""
+        is_playbook = not command or str(command[0]).startswith(("-", "ansible-playbook"))
         command, env = self.invocation(*command, guard=guard, mode=mode, env=env)
         run = Run(command, self.dir / "logs" / str(len(self.runs)), **{"cwd": self.dir, "env": env, **popen})
+        if guard and is_playbook and env.get("XDG_STATE_HOME") == str(self.dir / "state"):
+            run.on_end = self._check_guarded
         self.runs.append(run)
         return run
+
+    def _check_guarded(self, run):
+        """Most tests would pass on stock Ansible too."""
+        if "PLAY RECAP" in run.stdout:
+            assert any((self.dir / "state").rglob(f"*-{run.pid}.jsonl")), f"the run was not guarded:\n{run!r}"
 
     def run(self, *command, timeout=60, **options):
         return self.start(*command, **options).wait(timeout)
@@ -134,6 +142,7 @@ class Project:
         child = pexpect.spawn(
             command[0], command[1:], dimensions=size, encoding="utf-8", codec_errors="replace", **process
         )
+        child.timeout = OUTPUT_TIMEOUT
         child.logfile_read = open(self.dir / "logs" / f"terminal{len(self._terminals)}", "w")
         self._terminals.append(child)
         return child
@@ -146,9 +155,9 @@ class Project:
         )
 
     def records(self):
-        """Each run record, oldest first, as a list of its lines."""
+        """Each run record, oldest first, as a list of its lines. One that is still being written is left out."""
         files = sorted((self.dir / "state").rglob("*.jsonl"))
-        return [[json.loads(line) for line in file.read_text().splitlines()] for file in files]
+        return [[json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]] for file in files]
 
     def recorded_tasks(self):
         return [line["task"] for record in self.records() for line in record if "task" in line]
@@ -162,7 +171,9 @@ class Project:
 
     def transcript(self):
         screens = [Path(child.logfile_read.name).read_text()[-6000:] for child in self._terminals]
-        return "\n".join([*map(repr, self.runs), *screens])
+        # Nothing else tells of a replaced sidecar.
+        records = "".join(file.read_text() for file in (self.dir / "state").rglob("*.jsonl") if file.is_file())
+        return "\n".join([*map(repr, self.runs), *screens, *re.findall(r'^\{"restart".*', records, re.M)])
 
     def close(self):
         """End every process from this folder, and return those that a finished run should not have left."""

@@ -9,6 +9,9 @@ import psutil
 
 from harness.processes import wait_for
 
+# On a busy machine a task's first notice may find it still starting, and its next comes 30 s later.
+OUTPUT_TIMEOUT = 90
+
 
 def parse_recap(output):
     lines = re.findall(r"^(\S+)\s+: (ok=.*)$", output, re.M)
@@ -24,6 +27,7 @@ class Run:
             defaults = {"stdin": subprocess.DEVNULL, "stdout": stdout, "stderr": stderr, "start_new_session": True}
             self.process = subprocess.Popen([str(word) for word in command], **{**defaults, **popen})
         self.pid = self.process.pid
+        self.on_end = lambda run: None
 
     def __repr__(self):
         return f"$ {' '.join(self.process.args)}\nstatus {self.rc}\n{self.stdout[-6000:]}\n{self.stderr[-6000:]}"
@@ -57,9 +61,10 @@ class Run:
             self.process.wait(timeout)
         except subprocess.TimeoutExpired:
             raise AssertionError(f"still running after {timeout} s:\n{self!r}") from None
+        self.on_end(self)
         return self
 
-    def wait_for_output(self, pattern, timeout=30):
+    def wait_for_output(self, pattern, timeout=OUTPUT_TIMEOUT):
         """The match of a regular expression in either stream."""
 
         def match():
