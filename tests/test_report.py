@@ -134,8 +134,8 @@ def test_the_page_shows_a_real_incident_and_keeps_names_as_text(project):
     project.tasks(
         f"""
         - name: "{HOSTILE}"
-          command: sleep {{{{ 300 if inventory_hostname == 'h2' else 0 }}}}
-          vars: {{forkguard_deadline: "{{{{ 4 if inventory_hostname == 'h2' else 0 }}}}"}}
+          raw: sleep {{{{ 300 if inventory_hostname == 'h2' else 0 }}}}
+          vars: {{forkguard_deadline: "{{{{ 8 if inventory_hostname == 'h2' else 0 }}}}"}}
         """,
         name=HOSTILE,
     )

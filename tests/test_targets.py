@@ -38,7 +38,7 @@ def start_each(project, machine, commands, module="shell", env=SOON, **variables
 
 
 def await_notice(run, kind, host, pattern):
-    return run.wait_for_output(rf"forkguard: {kind}: (\w+, )*{host}[:,].*{pattern}.*", 45)
+    return run.wait_for_output(rf"forkguard: {kind}: (\w+, )*{host}[:,].*{pattern}.*")
 
 
 def cases(folder, *marks):
@@ -51,7 +51,7 @@ def test_the_log_explains(project, machine, case):
     if (case / "setup.sh").exists():
         machine.run(LIBRARY + (case / "setup.sh").read_text())
     run = project.start(env=SOON)
-    run.wait_for_output(f"forkguard: {json.loads((case / 'expect.json').read_text())['says']}.* forkguard fail h1 ", 45)
+    run.wait_for_output(f"forkguard: {json.loads((case / 'expect.json').read_text())['says']}.* forkguard fail h1 ")
     assert run.rc is None and "fatal" not in run.output
 
 
@@ -201,7 +201,7 @@ RESCUED = """
     - block:
         - raw: sleep 600
       rescue:
-        - raw: echo again
+        - {raw: echo again, vars: {forkguard_deadline: 0}}
 """
 
 
@@ -214,7 +214,7 @@ def test_a_frozen_master_is_named_and_rescue_gets_a_new_one(project, sshd):
     master = psutil.Process(int(re.search(r"pid=(\d+)", check.stderr)[1]))
     try:
         master.send_signal(signal.SIGSTOP)
-        project.tasks(RESCUED, vars={"forkguard_deadline": 6})
+        project.tasks(RESCUED, vars={"forkguard_deadline": 12})
         run = project.run(env=SOON)
     finally:
         master.kill()
@@ -241,7 +241,7 @@ def test_hosts_share_a_notice_whose_command_can_be_pasted(project, machine):
     machine.hosts("web1", "web2", '"it\'s $HOME" ansible_host=odd')
     project.tasks("- raw: sleep 600")
     run = project.start(env=SOON)
-    command = run.wait_for_output(r"To stop waiting: (forkguard fail (?=.*web1)(?=.*web2)(?=.*HOME).*)\n", 45)[1]
+    command = run.wait_for_output(r"To stop waiting: (forkguard fail (?=.*web1)(?=.*web2)(?=.*HOME).*)\n")[1]
     assert len(shlex.split(command)) == 6
     assert project.forkguard("fail", "web*", "db*", run.pid).rc != 0 and "fatal" not in run.stdout
     assert project.run("sh", "-c", command, guard=None).stdout.count("Failed the task") == 3

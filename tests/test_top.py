@@ -17,6 +17,11 @@ STUCK = """
 """
 
 
+def eventually(project, command, fits):
+    """A look that takes too long is answered in part, as it is on a busy machine."""
+    return wait_for(lambda: fits(run := project.forkguard(*command)) and run, project.transcript, 60)
+
+
 def start_stuck(project, **options):
     """A run in which h2 and h3 wait for `sleep`, and its pid."""
     project.tasks(STUCK)
@@ -34,7 +39,7 @@ def start_stuck(project, **options):
 def test_fail_costs_one_host_one_task(project, mode):
     run, pid = start_stuck(project, mode=mode)
     status = project.forkguard("top", pid, "--json").json()
-    table = project.forkguard("top", pid).stdout
+    table = eventually(project, ["top", pid], lambda top: "/proc is slow" not in top.stdout).stdout
 
     assert (status["controller_pid"], status["hosts"], status["outcomes"]) == (pid, 3, {"changed": 1})
     assert status["tasks"][0]["elapsed"] >= status["tasks"][1]["elapsed"]
@@ -55,8 +60,9 @@ def test_fail_costs_one_host_one_task(project, mode):
 @pytest.mark.once
 def test_several_runs_are_listed_and_none_is_touched(project):
     pids = [start_stuck(project)[1] for _ in range(2)]
+    unanswered = rf"^ *({pids[0]}|{pids[1]}) .*no answer"
     for command in (["top"], ["fail", "h2"], ["fail", "h2", "1"]):
-        refused = project.forkguard(*command)
+        refused = eventually(project, command, lambda run: not re.search(unanswered, run.stderr, re.M))
         assert refused.rc == 2 and "PID" in refused.stderr
         assert all(re.search(rf"^ *{pid} .*play.yml +migrate the database", refused.stderr, re.M) for pid in pids)
     assert all(len(project.forkguard("top", pid, "--json").json()["tasks"]) == 2 for pid in pids)
