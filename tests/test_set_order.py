@@ -55,6 +55,14 @@ def test_a_variable_that_holds_a_set(project):
     assert "holds a set" in project.forked_for()["first"]
 
 
+def test_another_hosts_set(project):
+    project.hosts("h1", "h2")
+    project.write("host_vars/h2.yml", f"words: !!set {{{', '.join(WORDS)}}}")
+    project.write("order.yml", "in_order: \"{{ hostvars.h2.words | join(',') }}\"")
+    project.playbook(SHOW_THEN_NAME)
+    assert project.run("-e", "@order.yml", "--limit", "h1").rc == 0
+
+
 @pytest.mark.parametrize("body", ["{word for word in value}", "shuffling.distinct(value)"])
 def test_a_third_party_filter_that_the_controller_calls_later(project, body):
     plugins.library(project, "shuffling", "distinct = set")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Optional, Tuple
 HELLO = 1  # (role, pid, the serials of the settings that it has, the parcels that it holds)
 MESSAGE = 2  # anything that Ansible queues, but the task's result
 RESULT = 3
-DONE = 4  # (reusable, core plugins loaded for the first time)
+DONE = 4  # whether the worker can take another job
 PULL = 5  # (key, how many neighbours to add)
 ESCAPED = 6  # Escaped: the worker is about to exit
 UNSENDABLE = 7  # Escaped: the result cannot be pickled
@@ -18,6 +18,7 @@ SPOILED = 8  # the module whose import left the template with a thread or printe
 HANDED_BACK = 9  # (why the job needs a fork, the entry of the outline that differs or None): the worker exits
 REFUSED = 10  # a job with a bad option was not skipped: the worker exits
 COMMIT = 11  # an open job asks leave to have an effect, and waits for COMMITTED
+LOADED = 12  # what a worker had to load, for the template to load too
 
 # From the controller.
 JOB = 20

@@ -80,7 +80,7 @@ class Source:
             self.settings = self._reader.read(thoroughly=new_task or loaded.has_plugins)
             if loaded.has_plugins and (need.reads_more or new_task and not may_fork):
                 self.history.notice_direct_changes(worker._variable_manager)
-            job.blob, job.parcels = self._jobs.pack(worker)
+            job.blob, job.parcels = self._jobs.pack(worker, may_fork)
             job.settings = self.settings
             job.generation = self._library.generation
             job.flavour = ERA.flavour(worker._task_vars)

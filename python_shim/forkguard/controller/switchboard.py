@@ -118,9 +118,9 @@ class Switchboard:
         elif kind in (wire.RESULT, wire.MESSAGE):
             self._deliver(job, kind, payload)
         elif kind == wire.DONE:
-            reusable, loaded = pickle.loads(payload)
-            self._learnt.update(dict.fromkeys(loaded))
-            self._dispatcher.release(job, reusable)
+            self._dispatcher.release(job, reusable=pickle.loads(payload))
+        elif kind == wire.LOADED:
+            self._learnt.update(dict.fromkeys(pickle.loads(payload)))
         elif kind == wire.PULL:
             answers, parcels = self.source.answer(*pickle.loads(payload), job.moment)
             link.send(self._dispatcher.shipper.pulled_frame(answers, parcels, link))

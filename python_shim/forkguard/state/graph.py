@@ -62,9 +62,6 @@ REACH = Reach(
     lambda cls: issubclass(cls, (FieldAttributeBase, VaultLib, VaultSecret, CLIArgs)) and not issubclass(cls, NODES)
 )
 
-# In place of a variable's identity: it is the task's own, and was not sent again.
-LEFT_OUT = 0
-
 
 def identities(variables: Any) -> List[Tuple[Any, int]]:
     """Tells a worker which of a task's lists and dictionaries are the very ones that `hostvars` reaches too."""

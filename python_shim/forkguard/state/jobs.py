@@ -13,7 +13,7 @@ class JobPacker:
         self._library = library
         self._variables = variables.VariablePacker(library)
 
-    def pack(self, worker: Any) -> Tuple[bytes, List[Parcel]]:
+    def pack(self, worker: Any, may_fork: bool) -> Tuple[bytes, List[Parcel]]:
         """The job's own pickle, and the parcels that its worker must hold."""
         library = self._library
         library.sweep()
@@ -26,7 +26,7 @@ class JobPacker:
             list(map(library.tokens.of, (worker._task, worker._loader, manager))),
             context.key,
             getattr(worker, "worker_id", None),
-            self._variables.pack(str(host.name), worker._task_vars, parcels),
+            self._variables.pack(str(host.name), worker._task_vars, parcels, may_fork),
             graph.identities(worker._task_vars),
         )
         return library.packer.dumps(job), parcels

@@ -48,6 +48,7 @@ class Library:
         self._values: Dict[Any, Parcel] = {}  # by id
         self._nodes: Dict[Key, Parcel] = {}
         self._entries: Dict[Key, Parcel] = {}  # one for each host and store
+        self._last_shared: Tuple[List[Any], bytes] = ([], b"")  # names that an entry left out, and their pickle
         self._weight = 0
         self._sweep_at = _SMALLEST_SWEEP
         self._files_sent: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: a loader's cache, and what was sent
@@ -71,7 +72,7 @@ class Library:
     def value(self, value: Any, blob: Optional[bytes] = None) -> Parcel:
         parcel = self.known_value(value)
         if parcel is None:
-            parcel = self._values[id(value)] = self._pack(None, value, blob or self.packer.dumps_variables(value))
+            parcel = self._values[id(value)] = self._pack(None, value, blob or self.packer.dumps(value))
         return parcel
 
     def node(self, node: Any) -> Parcel:
@@ -158,8 +159,7 @@ class Library:
             attributes = dict(frozen[1]) if frozen else history.attributes_now(node)
             if isinstance(node, graph.Group):
                 del attributes[graph.GROUP_VARS]
-            dumps = self.packer.dumps_variables if isinstance(node, graph.Host) else self.packer.dumps
-            blob = dumps((type(node), attributes))
+            blob = self.packer.dumps((type(node), attributes))
             if len(blob) < _LARGE:
                 return blob
             epoch.parcels[token] = self._pack(None, None, blob)
@@ -167,14 +167,24 @@ class Library:
         return parcel
 
     def _facts(self, key: Key, facts: Dict[str, Any], task_vars: Dict[str, Any]) -> Tuple[bytes, Any]:
-        """`run_once` gives every host the same value, which the job has brought along already."""
-        shared = [name for name, value in facts.items() if task_vars.get(name, MISSING) is value]
-        rest = {**facts, **dict.fromkeys(shared)}
+        """`run_once` gives every host the same values, which the job has brought along already.
+
+        A walk of `hostvars` comes here for every host, so no loop over the names runs in Python.
+        """
+        is_shared = bytes(map(operator.is_, map(task_vars.get, facts, itertools.repeat(MISSING)), facts.values()))
+        own = dict(itertools.compress(facts.items(), map(operator.not_, is_shared)))
         parcel = self._entries.get(key)
-        if parcel is None or not parcel.still_holds(rest):
-            blob = self.packer.dumps_variables(rest)
-            parcel = self._entries[key] = Parcel(key, blob, None, Fingerprint((rest,), graph.REACH))
-        return parcel.blob, [(name, graph.LEFT_OUT) for name in shared]
+        if parcel is None or not parcel.still_holds(own):
+            blob = self.packer.dumps(own)
+            parcel = self._entries[key] = Parcel(key, blob, None, Fingerprint((own,), graph.REACH))
+        if len(own) == len(facts):
+            return parcel.blob, ()
+        names = list(itertools.compress(facts, is_shared))
+        last_names, blob = self._last_shared
+        if len(names) != len(last_names) or not all(map(operator.is_, names, last_names)):
+            blob = self.packer.dumps(names)
+            self._last_shared = names, blob
+        return parcel.blob, shelf.LeftOut(blob, is_shared)
 
     def _neighbours(self, key: Key, count: int, moment: Moment) -> Iterable[Key]:
         if key[0] == graph.NODE and isinstance(self.tokens.node(key[1]), graph.Group):

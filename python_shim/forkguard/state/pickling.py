@@ -16,10 +16,8 @@ from .. import wire
 from ..compat import ERA
 from ..thirdparty import origin
 from . import Unfaithful, graph, shelf
-from .fingerprint import CONTAINERS_ONLY, Fingerprint
 
 Reducer = Callable[[Any], Any]
-_SIGNS_OF_A_SET = (pickle.EMPTY_SET + pickle.MEMOIZE + pickle.MARK, b"_AnsibleTaggedSet")
 _own_reducer = methodcaller("__reduce_ex__", pickle.HIGHEST_PROTOCOL)
 
 
@@ -81,12 +79,6 @@ class Packer(Dict[type, Reducer]):
             # The text of other errors may quote the value.
             detail = str(error) if isinstance(error, TypeError) and "pickle" in str(error) else type(error).__name__
             raise Unfaithful("the task's data cannot be pickled (%s)" % detail) from error
-
-    def dumps_variables(self, value: Any) -> bytes:
-        blob = self.dumps(value)
-        if any(map(blob.__contains__, _SIGNS_OF_A_SET)) and Fingerprint((value,), CONTAINERS_ONLY).has_set_of_several:
-            raise Unfaithful("a variable holds a set, whose order only a fork shares with the controller")
-        return blob
 
     def _reduce_node(self, node: Any) -> Tuple[Any, ...]:
         return shelf.node, (self._tokens.of(node),)

@@ -1,32 +1,50 @@
 """A worker's copy of the controller's objects: loaded on first use, and put back as found after each job."""
 
+import functools
 import io
 import pickle
-from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, MutableMapping, Optional, Tuple
+from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, MutableMapping, NamedTuple, Optional, Tuple
 
 from ansible.errors import AnsibleError
 
 from .. import patching
 from . import graph
-from .fingerprint import Fingerprint
+from .fingerprint import CONTAINERS_ONLY, Fingerprint
 from .graph import Key
 
 MISSING: Any = object()
-_MOST_NEIGHBOURS = 63
+_MOST_NEIGHBOURS = 255
+_SIGNS_OF_A_SET = (pickle.EMPTY_SET + pickle.MEMOIZE + pickle.MARK, b"_AnsibleTaggedSet")
 _set = object.__setattr__
 
 Parcels = Iterable[Tuple[Key, Any]]
 
 
+class LeftOut(NamedTuple):
+    """The entries that a pickled dictionary lacks, since the task's variables hold the very same values."""
+
+    pickled_names: bytes
+    places: bytes  # a flag for each entry of the whole
+
+    def put_back(self, rest: Dict[Any, Any], task_vars: Dict[Any, Any]) -> Dict[Any, Any]:
+        names = _load_names(self.pickled_names)
+        sources = iter(rest.items()), zip(names, map(task_vars.__getitem__, names))
+        return dict(map(next, map(sources.__getitem__, self.places)))
+
+
+_load_names = functools.lru_cache(maxsize=8)(pickle.loads)
+
+
 class _Item:
     """A pickle (None if there is no such thing, text if it could not be sent) until it is first used."""
 
-    __slots__ = ("blob", "fingerprint", "identities", "unpickler", "value")
+    __slots__ = ("blob", "fingerprint", "identities", "may_hold_set", "unpickler", "value")
 
     def __init__(self, blob: Any) -> None:
         self.blob = blob
         self.value = MISSING
-        self.identities: Iterable[Tuple[Any, int]] = ()  # of the variables in it, in the controller
+        self.identities: Any = ()  # of the variables in it, in the controller; or LeftOut
+        self.may_hold_set = False
         self.fingerprint: Optional[Fingerprint] = None
         self.unpickler: Optional[pickle.Unpickler] = None
 
@@ -60,6 +78,7 @@ class Shelf:
     def __init__(self) -> None:
         self.pull: Callable[[Key, int], ContextManager[Tuple[Any, Parcels]]] = _no_controller
         self.hand_back: Callable[[str], None] = lambda reason: None
+        self.may_fork = False  # for this job
         self._pushed: Dict[Key, _Item] = {}
         self._pulled: Dict[Key, _Item] = {}  # good while the version of inventory and files lasts
         self._short_lived: Dict[Key, _Item] = {}
@@ -98,7 +117,9 @@ class Shelf:
                 self.hand_back(item.blob)
                 raise AnsibleError("forkguard: %s; set forkguard_mode to watch for this task" % item.blob)
             unpickler = pickle.Unpickler(io.BytesIO(item.blob))
-            item.value, item.blob = unpickler.load(), None
+            item.value, item.may_hold_set, item.blob = unpickler.load(), _may_hold_set(item.blob), None
+            if isinstance(item.identities, LeftOut):
+                item.value, item.identities = item.identities.put_back(item.value, self.task_vars), ()
             if for_forks:
                 # Freeing its temporary objects would leave gaps in many pages, which each fork would fill and so copy.
                 item.unpickler = unpickler
@@ -106,14 +127,27 @@ class Shelf:
                 item.fingerprint = Fingerprint((item.value,), graph.REACH) or None
         if item.fingerprint is not None:
             self._touched[id(item)] = item.fingerprint
+        if item.may_hold_set:
+            self._fork_for_sets(_variables_in(key, item.value))
         if item.identities and id(item) not in self._joined:
-            self._join(item, item.value[1]["vars"] if key[0] == graph.NODE else item.value)
+            self._join(item, _variables_in(key, item.value))
         return item.value
+
+    def load_variables(self, blob: bytes) -> Any:
+        """Those that came with the job."""
+        variables = pickle.loads(blob)
+        if _may_hold_set(blob):
+            self._fork_for_sets(variables)
+        return variables
+
+    def _fork_for_sets(self, variables: Any) -> None:
+        if self.may_fork and Fingerprint((variables,), CONTAINERS_ONLY).has_set_of_several:
+            self.hand_back("a variable holds a set, whose order only a fork shares with the controller")
 
     def _join(self, item: _Item, variables: Dict[Any, Any]) -> None:
         """What is one object in the controller is one here, so a change made in place shows through `hostvars`."""
         own = self.task_identities.get
-        same = {name: self.task_vars[name] for name, which in item.identities if which in (graph.LEFT_OUT, own(name))}
+        same = {name: self.task_vars[name] for name, which in item.identities if which == own(name)}
         self._joined[id(item)] = variables, {name: variables[name] for name in same}
         variables.update(same)
 
@@ -164,10 +198,10 @@ class Shelf:
             table.clear()
 
     def _fetch(self, key: Key) -> _Item:
-        # A task that keeps asking is probably walking a list, so each answer is twice the last.
+        # A task that keeps asking is probably walking a list, so each answer is four times the last.
         kind = key[:3] if key[0] == graph.ENTRY else key[0]
         neighbours = self._misses.get(kind, 0)
-        self._misses[kind] = min(2 * neighbours + 1, _MOST_NEIGHBOURS)
+        self._misses[kind] = min(4 * neighbours + 3, _MOST_NEIGHBOURS)
         # The controller sends a parcel once, so no timeout or thread may come between its arrival and the shelf.
         with self.pull(key, neighbours) as (answers, parcels):
             self.stock(False, parcels, self._version)
@@ -226,6 +260,14 @@ class RemoteStore(MutableMapping[Any, Any]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+
+def _may_hold_set(blob: bytes) -> bool:
+    return any(map(blob.__contains__, _SIGNS_OF_A_SET))
+
+
+def _variables_in(key: Key, value: Any) -> Any:
+    return value[1].get("vars") if key[0] == graph.NODE else value
 
 
 def _no_controller(key: Key, neighbours: int) -> Any:

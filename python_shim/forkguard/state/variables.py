@@ -1,14 +1,15 @@
 """Sends a task's variables, pickling as few of them as it can."""
 
-import pickle
+import gc
 from typing import Any, Dict, List, Optional, Tuple
 
 from ansible.vars import clean
 
 from ..compat import ERA
+from ..speed.by_identity import ByIdentity
 from ..speed.facts import KnownFacts, LastCopy
-from . import graph
-from .fingerprint import Fingerprint
+from . import Unfaithful, graph
+from .fingerprint import CONTAINERS_ONLY, Fingerprint
 from .library import Library, Parcel
 from .shelf import SHELF
 
@@ -20,6 +21,8 @@ _LARGE_VALUE = 16 << 10
 _LARGE_BUNDLE = 128 << 10
 # A job's pickle with hardly any variables in it.
 _SMALL_JOB = 4 << 10
+# From this many parts, copying a value and checking it for changes cost more time and memory than forks do.
+_HUGE_VALUE = 100000
 # Made anew for every task, though they seldom change and are as long as the inventory.
 _HOST_LISTS = frozenset(
     """ansible_play_hosts_all ansible_play_hosts ansible_play_batch play_hosts
@@ -48,8 +51,9 @@ class VariablePacker:
         self._previous: Variables = {}
         self._host_lists: Dict[str, Tuple[List[str], Parcel]] = {}
         self._own: Dict[str, _OwnValues] = {}
+        self._huge = ByIdentity()
 
-    def pack(self, host: str, variables: Variables, parcels: List[Parcel]) -> Tuple[Any, ...]:
+    def pack(self, host: str, variables: Variables, parcels: List[Parcel], may_fork: bool) -> Tuple[Any, ...]:
         """What `unpack` needs. Adds the parcels that it refers to."""
         rest = {
             name: value
@@ -65,6 +69,8 @@ class VariablePacker:
             self._bundle(own, rest)
         bundled = _take_bundled(own, rest)
         shared = self._take_shared(rest, parcels)
+        if may_fork:
+            self._refuse_huge_values(rest)
         # Every name keeps its place, since plugins see the order.
         inline = variables.copy()
         inline.update(dict.fromkeys([*shared, *bundled, *(facts[1] + facts[2] if facts else ())]))
@@ -72,7 +78,7 @@ class VariablePacker:
             inline["ansible_facts"] = None
         if unmirrored is not None:
             inline["vars"] = None
-        blob = self._library.packer.dumps_variables(inline)
+        blob = self._library.packer.dumps(inline)
         if len(blob) > _SMALL_JOB and rest:
             own = self._own.setdefault(host, _OwnValues())
             own.wasted += len(blob) - _SMALL_JOB
@@ -84,13 +90,21 @@ class VariablePacker:
             parcels += [own.parcel] if own.parcel else []
         return blob, shared, bundle, facts, unmirrored
 
+    def _refuse_huge_values(self, rest: Variables) -> None:
+        if any(map(self._huge.get, rest.values())) or _is_huge(list(rest.values())):
+            for name, value in rest.items():
+                if self._huge.get(value) or _is_huge(value):
+                    self._huge.put(value, True)
+                    self._previous = {}  # or the next job would take it for a shared value
+                    raise Unfaithful("variable %s, which is very large" % name)
+
     def _take_facts(self, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
         """The facts, and the names of those that are variables too, unmarked and marked."""
         # A callback may have changed them since Ansible copied them for this task.
         known = KnownFacts.of(LastCopy.facts) if rest.get("ansible_facts") is LastCopy.namespaced else None
         if known is None:
             return None
-        known.pickled = known.pickled or self._library.packer.dumps_variables(LastCopy.facts)
+        known.pickled = known.pickled or self._library.packer.dumps(LastCopy.facts)
         del rest["ansible_facts"]
         marked_ids = set(map(id, LastCopy.promoted))
         unmarked: List[str] = []
@@ -136,13 +150,21 @@ class VariablePacker:
         }
         if len(own.blob) + own.wasted > _LARGE_BUNDLE:
             for name, value in list(own.values.items()):
-                blob = library.packer.dumps_variables(value)
+                blob = library.packer.dumps(value)
                 if len(blob) >= _LARGE_VALUE:
                     library.value(own.values.pop(name), blob)
         own.candidates, own.wasted = {}, 0
-        own.blob = library.packer.dumps_variables(own.values)
+        own.blob = library.packer.dumps(own.values)
         own.parcel = library.value(own.values, own.blob) if len(own.blob) >= _LARGE_VALUE else None
         own.fingerprint = own.parcel.fingerprint if own.parcel else Fingerprint((own.values,), graph.REACH)
+
+
+def _is_huge(value: Any) -> bool:
+    level, parts = [value], 0
+    while level and parts <= _HUGE_VALUE:
+        level = gc.get_referents(*(part for part in level if CONTAINERS_ONLY[type(part)]))
+        parts += len(level)
+    return parts > _HUGE_VALUE
 
 
 def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
@@ -155,16 +177,16 @@ def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
 
 
 def unpack(blob: bytes, shared: Dict[str, int], bundle: Any, facts: Any, unmirrored: Optional[List[str]]) -> Variables:
-    variables: Variables = pickle.loads(blob)
+    variables: Variables = SHELF.load_variables(blob)
     get = SHELF.get
     for name, serial in shared.items():
         variables[name] = get((graph.VALUE, serial))
     if bundle:
         names, packed = bundle
-        values = pickle.loads(packed) if isinstance(packed, bytes) else get(packed)
+        values = SHELF.load_variables(packed) if isinstance(packed, bytes) else get(packed)
         variables.update({name: values[name] for name in names})
     if facts:
-        values, unmarked, marked = pickle.loads(facts[0]), facts[1], facts[2]
+        values, unmarked, marked = SHELF.load_variables(facts[0]), facts[1], facts[2]
         variables.update(clean.namespace_facts(values))
         variables.update({name: values[name] for name in unmarked})
         variables.update({name: ERA.promote_fact(values[name]) for name in marked})

@@ -69,8 +69,7 @@ def _group_has_others() -> bool:
         return False
     if not os.path.isdir("/proc/self"):
         return True
-    for name in os.listdir("/proc"):
-        with contextlib.suppress(ValueError, OSError):
-            if os.getpgid(int(name)) == me and int(name) != me:
-                return True
-    return False
+    groups = map(os.getpgid, set(map(int, filter(str.isdigit, os.listdir("/proc")))) - {me})
+    while True:
+        with contextlib.suppress(OSError):  # one has ended; the search goes on from the next
+            return me in groups

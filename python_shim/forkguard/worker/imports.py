@@ -59,7 +59,6 @@ def catch_up(names: List[str]) -> None:
 
 def forget_own_collections() -> None:
     """A fork reads a collection's routing afresh, unless the controller has read it."""
-    for name in [name for name in sys.modules if name.startswith("ansible_collections.")]:
-        collection = _COLLECTION.match(name)
-        if collection and collection.group() not in IMPORTED.names:
-            del sys.modules[name]
+    for collection in list(filter(None, map(_COLLECTION.match, sys.modules.keys() - IMPORTED.names))):
+        if collection.group() not in IMPORTED.names:
+            del sys.modules[collection.string]

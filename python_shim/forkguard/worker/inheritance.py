@@ -68,7 +68,7 @@ class Inheritance:
     def _import_what_the_controller_has(self) -> None:
         names = imports.lacking()
         imports.catch_up(names)
-        self.plugins.news += [(name, "", "", "") for name in names]
+        self.plugins.on_loaded(*((name, "", "", "") for name in names))
 
     def _take_descriptors(self, identities: Any) -> None:
         for number in set(self._shared) - {0, 1, 2}:

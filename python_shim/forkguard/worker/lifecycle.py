@@ -42,7 +42,7 @@ def refuse_to_act(outbox: Any) -> None:
     patching.replace(TaskExecutor, "_get_connection", refuse, patching.SEAM)
 
 
-def live_and_exit(process: Any, outbox: Any, news: Any = list) -> None:
+def live_and_exit(process: Any, outbox: Any) -> None:
     """Run a multiprocessing.Process in this fork, with its finalizers and its wait for threads. Never returns."""
     status = 1
     try:
@@ -55,6 +55,6 @@ def live_and_exit(process: Any, outbox: Any, news: Any = list) -> None:
             atexit._run_exitfuncs()
         if outbox.answered:
             with contextlib.suppress(OSError):
-                outbox.flush(wire.frame(wire.DONE, wire.dumps((False, news()))))
+                outbox.flush(wire.frame(wire.DONE, wire.dumps(False)))
     finally:
         os._exit(status)

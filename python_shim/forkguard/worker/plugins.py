@@ -5,7 +5,7 @@ import importlib
 import importlib.util
 import sys
 import types
-from typing import Any, Callable, Dict, List, Optional, Set, Tuple
+from typing import Any, Callable, Dict, Optional, Set, Tuple
 
 from ansible import constants
 from ansible.errors import AnsibleError
@@ -27,7 +27,7 @@ class Plugins:
     def __init__(self, gate: Gate, on_import: Callable[[str], None]) -> None:
         self.core_state = CoreState()
         self.has_imported_functions = False  # a third-party file of filters or tests, whether or not one was called
-        self.news: List[Preload] = []  # for the template to load too
+        self.on_loaded: Callable[..., None] = lambda *preloads: None
         self._gate = gate
         self._on_import = on_import
         self._loader_names = {id(loader): name for name, loader in plugin_loader.get_all_plugin_loaders()}
@@ -54,7 +54,6 @@ class Plugins:
             getattr(plugin_loader, loader_name)._load_config_defs(plugin_name, sys.modules[name], path)
         if path:
             self._note_builtin(sys.modules[name])
-        self.news.clear()
 
     def _load_source(self, stock: Any, loader: Any, *args: Any, **kwargs: Any) -> Any:
         name, path, load = ERA.module_source(stock, loader, *args, **kwargs)
@@ -80,7 +79,7 @@ class Plugins:
             defined.pop(name, None)  # they may be those of a built-in that an earlier task used
         stock(loader, name, module, path)
         if (module.__name__, "") in self._loaded and self._is_new(module, name):
-            self.news.append((module.__name__, module.__file__, self._loader_names.get(id(loader), ""), name))
+            self.on_loaded((module.__name__, module.__file__, self._loader_names.get(id(loader), ""), name))
             self.core_state.keep_defaults(defined.get(name, {}))
 
     def _note_instance(self, stock: Any, loader: Any, *args: Any, **kwargs: Any) -> None:
@@ -102,7 +101,7 @@ class Plugins:
     def _note_builtin(self, module: Any) -> None:
         if not self._is_new(module, ""):
             return
-        self.news.append((module.__name__, module.__file__, "", ""))
+        self.on_loaded((module.__name__, module.__file__, "", ""))
         if module.__file__.endswith("filter/mathstuff.py"):
             patching.add(module, "set", set_order.set, patching.SPAWN)
         # The vars plugin's lists of files follow the controller's.

@@ -21,6 +21,7 @@ from ..thirdparty.changes import Changes, first_difference
 from ..thirdparty.loaded import foreign_jinja_extension
 from . import channel, hygiene, imports, lifecycle, outbox
 from .inheritance import Inheritance
+from .plugins import Preload
 
 _process: Any = multiprocessing.process
 # A worker's memory creeps up with its jobs, and a new one costs about as much as ten of them.
@@ -46,9 +47,10 @@ class SpawnedWorker:
             signal.signal(number, signal.SIG_IGN if ignored else usual)
         self._inheritance.make_room = self._make_room
         self._gate.outbox, self._outbox.on_progress = self._outbox, self._gate.note_effect
+        self._plugins.on_loaded = self._tell_template
         SHELF.pull, SHELF.hand_back = self._channel.pull, self._gate.hand_back
         lifecycle.instrument(self._notes, self._outbox, self._hygiene.note_command)
-        lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox, self._take_news)
+        lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox)
 
     def _make_room(self, highest: int) -> None:
         self._channel.move_above(highest)
@@ -78,6 +80,7 @@ class SpawnedWorker:
         new_settings, stock, blob, terms, is_spent = pickle.loads(frame[1])
         del frame
         self._gate.begin(terms)
+        SHELF.may_fork = terms.may_fork
         try:
             if self._inheritance.apply(new_settings) or first:
                 self._hygiene.expect_present_state()
@@ -96,7 +99,7 @@ class SpawnedWorker:
             self._outbox.flush()
             return False
         self._notes.clear()
-        self._outbox.flush(wire.frame(wire.DONE, wire.dumps((True, self._take_news()))))
+        self._outbox.flush(wire.frame(wire.DONE, wire.dumps(True)))
         self._outbox.answered = False
         SHELF.tidy()
         self._plugins.core_state.restore()
@@ -121,9 +124,9 @@ class SpawnedWorker:
             return not self._changes.patch and not first_difference(self._inheritance.outline, sys.modules)
         return True
 
-    def _take_news(self) -> Any:
-        news, self._plugins.news = self._plugins.news, []
-        return news
+    def _tell_template(self, *preloads: Preload) -> None:
+        """At once: the pool grows while the first tasks run, and its new workers should be born warm."""
+        self._channel.send(wire.frame(wire.LOADED, wire.dumps(preloads)))
 
     def _run(self, worker: Any) -> None:
         outbox.attach(worker, self._outbox)
