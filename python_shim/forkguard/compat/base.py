@@ -17,6 +17,8 @@ class Era(metaclass=abc.ABCMeta):
     detaches = False
     # Whether Ansible's own folders may hold plugins that later moved to collections.
     bundles_community_plugins = False
+    # What nearly every task imports, and the template has not.
+    imported_by_tasks: Tuple[str, ...] = ()
     # ansible-runner wraps Display to tag the controller's output, which workers that forward theirs never use.
     harmless_patchers: Tuple[str, ...] = ("awx_display.py",) if hasattr(Display, "set_queue") else ()
 
@@ -128,7 +130,7 @@ class Era(metaclass=abc.ABCMeta):
         """Quicken what only this version repeats for every host."""
 
     def warm_up(self) -> None:
-        """In the template: fill caches that every fresh worker would fill for itself."""
+        """Fill caches that every fresh worker would fill for itself. It imports nothing and runs no plugin."""
 
     def reducers(self) -> Dict[type, Any]:
         """Quicker ways to pickle this version's kinds of text."""

@@ -1,7 +1,6 @@
 """Ansible 2.19 and 2.20: values carry tags, results cross as wire objects, and workers detach."""
 
 import contextlib
-import importlib
 import io
 import sys
 import types
@@ -21,16 +20,15 @@ from ansible.vars import manager
 from . import masked_errors, quick_cache, quick_tags
 from .base import Era, Setting
 
-_IMPORTED_BY_TASKS = (
-    "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
-    "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
-    "ansible.module_utils.compat.paramiko",
-    "ansible.utils.ssh_functions",
-)
-
 
 class Tagged(Era):
     detaches = True
+    imported_by_tasks = (
+        "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
+        "ansible.module_utils._internal._json._profiles._module_legacy_m2c",
+        "ansible.module_utils.compat.paramiko",
+        "ansible.utils.ssh_functions",
+    )
 
     def __init__(self) -> None:
         self._detached = False
@@ -72,9 +70,6 @@ class Tagged(Era):
         quick_tags.install()
 
     def warm_up(self) -> None:
-        for name in _IMPORTED_BY_TASKS:
-            with contextlib.suppress(ImportError):
-                importlib.import_module(name)
         self.template(TrustedAsTemplate().tag("{{ 0 }}"), None, {})
 
     def reducers(self) -> Dict[type, Any]:

@@ -16,7 +16,7 @@ from ..compat import ERA
 from ..notes import Notes
 from ..state import mitogen
 from ..state.descriptors import open_descriptors
-from ..worker import lifecycle, outbox
+from ..worker import hygiene, lifecycle, outbox
 from ..worker.channel import Channel
 from . import safe_fork
 from .job import Job
@@ -26,15 +26,50 @@ _RESULTS_THREAD_SECONDS = 0.2
 # After this long a fork that is born with a lock held is used as it is, as on stock Ansible.
 _SAFE_MOMENT_SECONDS = 10
 _RETRY_SECONDS = 0.05
+_ROOM_SECONDS = 1
 _SOUND = b"."
 
 
 class Forker:
     def __init__(self, guard: Any) -> None:
+        self.capacity = 1  # workers that the limits on descriptors and processes leave room for
+        self.is_busy = False
         self._guard = guard
         self._search = safe_fork.LockSearch()
 
     def fork(self, job: Job) -> None:
+        self.is_busy = True
+        try:
+            self._fork_when_there_is_room(job)
+        finally:
+            self.is_busy = False
+
+    def _fork_when_there_is_room(self, job: Job) -> None:
+        dispatcher = self._guard.dispatcher
+        give_up = time.monotonic() + _ROOM_SECONDS
+        while job.poll() is None and not job.abandoned:
+            failure: Optional[OSError] = None
+            if len(dispatcher.workers) < self.capacity:
+                try:
+                    self._fork_until_sound(job)
+                except OSError as error:
+                    failure = error
+                else:
+                    return
+            with dispatcher.lock:
+                dispatcher.retire_one()
+                if any(link.job for link in dispatcher.workers.values()):
+                    give_up = time.monotonic() + _ROOM_SECONDS
+                    cause = failure.strerror if failure else "a limit on open files or processes"
+                    self._guard.say_once(
+                        "spawn-failed",
+                        "running with fewer workers than forks (%s); raise the limit or lower forks" % cause,
+                    )
+                elif failure and time.monotonic() > give_up:
+                    dispatcher.abandon(job, "FORK_FAILED", errno=failure.errno or 0)
+            dispatcher.pacer.sleep(0.01)
+
+    def _fork_until_sound(self, job: Job) -> None:
         """Raises OSError if there is no process or descriptor to be had."""
         give_up = time.monotonic() + _SAFE_MOMENT_SECONDS
         unstarted = vars(job.worker).copy()
@@ -73,7 +108,7 @@ class Forker:
         frames = sys._current_frames()
         for thread in known:
             frames.pop(thread.ident or 0, None)
-        if not frames and _kernel_threads() <= len(set(known)):
+        if not frames and hygiene.thread_count() <= len(set(known)):
             return None
         locks, probe = self._search.locks(frames) if frames else [], safe_fork.loader_probe()
         # This thread's own stay held: it is the one that lives on.
@@ -132,11 +167,6 @@ class Forker:
         if job.refusal:
             lifecycle.refuse_to_act(queue)
         lifecycle.live_and_exit(job.worker, queue)
-
-
-def _kernel_threads() -> int:
-    """A library's own threads are unknown to Python."""
-    return len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 0
 
 
 def _is_importing(frame: Any) -> bool:

@@ -6,7 +6,7 @@ import os
 import platform
 import resource
 import time
-from typing import Any, Callable, Iterator, List, Optional, Set
+from typing import Any, Callable, Iterator, List, Set
 
 from ansible import context
 from ansible.release import __version__
@@ -30,7 +30,6 @@ from .switchboard import Switchboard
 # Ansible's controller opens playbooks, plugins and caches while workers run.
 _DESCRIPTORS_FOR_ANSIBLE = 16
 _SPARE_WORKERS = 8
-_FORK_PATIENCE_SECONDS = 1
 # A slow or stuck template must not keep the other hosts waiting.
 _OPEN_PATIENCE_SECONDS = 5
 _NO_TEMPLATE = "the run's own mode is watch, so it has no template to spawn from"
@@ -50,9 +49,7 @@ class Guard:
         self._play: List[Event] = []
         self._said: Set[str] = set()
         self._seen_tasks: Set[str] = set()
-        self._capacity = 1
         self._forker = Forker(self)
-        self._is_forking = False
         self._source: Any = None
         self._cannot_spawn = _NO_TEMPLATE if options.mode == "watch" else options.cannot_spawn or self._make_source()
         self._notes = Notes(home.first)
@@ -105,7 +102,7 @@ class Guard:
             free = limit - len(open_descriptors()) + len(self.dispatcher.workers) - _DESCRIPTORS_FOR_ANSIBLE
             forks = len(tqm._workers)
             roomy = forks + _SPARE_WORKERS
-            self._capacity = max(
+            self._forker.capacity = max(
                 1,
                 min(
                     roomy if limit == resource.RLIM_INFINITY else free,
@@ -115,7 +112,7 @@ class Guard:
             )
             written = getattr(play, "_ds", None) or {}
             name = str(written.get("name") or written.get("hosts") or "")
-            self._play = [event("play", name=name, hosts=hosts, forks=forks, capacity=self._capacity)]
+            self._play = [event("play", name=name, hosts=hosts, forks=forks, capacity=self._forker.capacity)]
             self.supervision.report(self._play[0], urgent=True)
 
     def start(self, worker: Any, stock_start: Callable[[Any], None]) -> None:
@@ -149,7 +146,7 @@ class Guard:
 
     def fork_handed_back(self) -> None:
         """In the main thread, whenever it waits or looks for results."""
-        while self.dispatcher.handed_back and not self._is_forking and os.getpid() == self.pid:
+        while self.dispatcher.handed_back and not self._forker.is_busy and os.getpid() == self.pid:
             job, reason, difference = self.dispatcher.handed_back.popleft()
             if job.returncode is None:
                 _check_may_fork(job, reason)
@@ -190,36 +187,9 @@ class Guard:
         return reason
 
     def _fork(self, job: Job) -> None:
-        self._is_forking = True
-        try:
-            self._fork_when_there_is_room(job)
-        finally:
-            self._is_forking = False
-
-    def _fork_when_there_is_room(self, job: Job) -> None:
-        dispatcher = self.dispatcher
-        give_up = time.monotonic() + _FORK_PATIENCE_SECONDS
-        while job.poll() is None and not job.abandoned:
-            failure: Optional[OSError] = None
-            if len(dispatcher.workers) < self._capacity:
-                try:
-                    self._forker.fork(job)
-                except OSError as error:
-                    failure = error
-                else:
-                    return
-            with dispatcher.lock:
-                dispatcher.retire_one()
-                if any(link.job for link in dispatcher.workers.values()):
-                    give_up = time.monotonic() + _FORK_PATIENCE_SECONDS
-                    cause = failure.strerror if failure else "a limit on open files or processes"
-                    self.say_once(
-                        "spawn-failed",
-                        "running with fewer workers than forks (%s); raise the limit or lower forks" % cause,
-                    )
-                elif failure and time.monotonic() > give_up:
-                    dispatcher.abandon(job, "FORK_FAILED", errno=failure.errno or 0)
-            dispatcher.pacer.sleep(0.01)
+        if job.is_safe:
+            speed.warm_up_for_forks()
+        self._forker.fork(job)
 
     def _turn(self) -> float:
         reap_in = self.dispatcher.reap()

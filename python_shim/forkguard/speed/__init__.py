@@ -1,5 +1,6 @@
 """Remembers work that Ansible repeats for every host. Nothing here may change a result."""
 
+import contextlib
 import functools
 import gc
 
@@ -21,3 +22,13 @@ def install(in_workers: bool) -> None:
         patching.all_or_none(group)
     if not in_workers:
         teardown.install()
+
+
+@functools.lru_cache(maxsize=None)
+def warm_up_for_forks() -> None:
+    """Once, in a controller that has these caches. It saves each fork more than watching it costs."""
+    from ..compat import ERA
+
+    if any(patch.purpose == patching.SPEED for patch in patching.APPLIED):
+        with contextlib.suppress(Exception):
+            ERA.warm_up()

@@ -42,6 +42,11 @@ class Hygiene:
         return True
 
 
+def thread_count() -> int:
+    """A library's own threads are unknown to Python."""
+    return len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else threading.active_count()
+
+
 def _state() -> Tuple[Any, ...]:
     threads = [thread for thread in threading.enumerate() if not thread.name.startswith(_MITOGEN_THREADS)]
     return (

@@ -3,14 +3,12 @@
 import collections
 import contextlib
 import gc
-import importlib
 import io
 import os
 import pickle
 import select
 import signal
 import sys
-import threading
 from typing import Any, Callable, Deque, Dict, List
 
 from ansible.utils.collection_loader import AnsibleCollectionRef
@@ -20,7 +18,7 @@ from ..compat import ERA
 from ..state.descriptors import move_above
 from ..state.imported import IMPORTED
 from ..state.shelf import SHELF
-from . import channel
+from . import channel, hygiene, imports
 from .inheritance import Inheritance
 from .plugins import Preload
 from .spawned import SpawnedWorker
@@ -115,7 +113,7 @@ class Template:
             with contextlib.suppress(Exception, SystemExit):
                 load(*args)
         # What the import prints, each fork of the controller would print again.
-        if _has_threads() or output.getvalue() and name not in IMPORTED.names:
+        if hygiene.thread_count() > 1 or output.getvalue() and name not in IMPORTED.names:
             self._controller.send(wire.frame(wire.SPOILED, wire.dumps(name)))
             self._restart(self._sidecar)
 
@@ -153,9 +151,8 @@ class Template:
 
 def _warm_up() -> None:
     """Do once what every fresh worker would do for itself."""
-    for kind in ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test", "vars"):
-        with contextlib.suppress(ImportError):
-            importlib.import_module("ansible_collections.ansible.builtin.plugins." + kind)
+    kinds = ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test", "vars")
+    imports.catch_up([*("ansible_collections.ansible.builtin.plugins." + kind for kind in kinds), *ERA.imported_by_tasks])
     AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
     ERA.warm_up()
 
@@ -166,8 +163,3 @@ def _hide_from_collector() -> None:
         gc.freeze()
     else:
         gc.collect(1)
-
-
-def _has_threads() -> bool:
-    native = len(os.listdir("/proc/self/task")) if os.path.isdir("/proc/self/task") else 1
-    return max(native, threading.active_count()) > 1
