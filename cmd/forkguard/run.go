@@ -28,8 +28,7 @@ A command that cannot be found gives status 127, and one that cannot be run 126.
 				return errors.New("run needs a command, as in `forkguard run -- ansible-playbook site.yml`")
 			}
 			err := launch.Exec(args)
-			var refused *launch.CommandError
-			if errors.As(err, &refused) {
+			if refused, ok := errors.AsType[*launch.CommandError](err); ok {
 				fmt.Fprintln(os.Stderr, "forkguard:", err)
 				return exitStatus(refused.Status())
 			}

@@ -24,7 +24,7 @@ type lastLook struct {
 
 // glance runs look with glanceTable, and gives false if that takes too long. Only one runs
 // at a time, so that a stuck read holds one thread and not one for each refresh.
-func glance[T any](in *Inspector, look func(*procs.Table) T) (seen T, inTime bool) {
+func (in *Inspector) glance[T any](look func(*procs.Table) T) (seen T, inTime bool) {
 	limit, done := time.After(glanceLimit), make(chan T, 1)
 	select {
 	case in.glancing <- struct{}{}:
@@ -46,7 +46,7 @@ func glance[T any](in *Inspector, look func(*procs.Table) T) (seen T, inTime boo
 // Explain says what each of tasks is waiting on now, in the same order. It signals nothing.
 // If looking takes too long, it gives what the last Look knew.
 func (in *Inspector) Explain(controller Controller, tasks []Task) []verdict.Finding {
-	findings, inTime := glance(in, func(table *procs.Table) []verdict.Finding { return in.explain(table, controller, tasks, false) })
+	findings, inTime := in.glance(func(table *procs.Table) []verdict.Finding { return in.explain(table, controller, tasks, false) })
 	if inTime {
 		return findings
 	}
@@ -66,7 +66,7 @@ func (in *Inspector) ExplainController(controller Controller, inFlight bool) *ve
 	if controller.Idle < controllerPatience {
 		return nil
 	}
-	heldUp, _ := glance(in, func(table *procs.Table) *verdict.Finding {
+	heldUp, _ := in.glance(func(table *procs.Table) *verdict.Finding {
 		s := in.newInspection(table, controller)
 		if s == nil {
 			return nil

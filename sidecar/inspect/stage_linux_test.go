@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -83,10 +84,8 @@ func (s *stage) await(test func(Decision) bool) []Decision {
 	var decisions []Decision
 	for limit := time.Now().Add(30 * time.Second); time.Now().Before(limit); {
 		decisions = s.look()
-		for _, decision := range decisions {
-			if test(decision) {
-				return decisions
-			}
+		if slices.ContainsFunc(decisions, test) {
+			return decisions
 		}
 	}
 	s.t.Fatalf("no such decision; the last were %+v", decisions)

@@ -89,7 +89,7 @@ func TestAnExitIsHeardOfBeforeItIsReaped(t *testing.T) {
 func TestAReusedPidIsNeverSignalled(t *testing.T) {
 	t.Setenv(PollVariable, "1")
 	newcomer := start(t, "", "exec sleep 60")
-	earlier := &Process{ID: procs.ID{PID: newcomer.PID, Start: newcomer.Start - 1}}
+	earlier := &Process{PID: newcomer.PID, Start: newcomer.Start - 1}
 	if _, err := Hold(earlier.ID); err == nil || !earlier.Over() {
 		t.Error("the newcomer passed for the earlier process")
 	}

@@ -25,7 +25,7 @@ type listing struct {
 
 // NewCollector starts an empty snapshot. The table should be fresh.
 func NewCollector(table *Table) *Collector {
-	return &Collector{Snapshot: Snapshot{Processes: map[int]*Process{}, Partial: table.partial}, table: table, descriptors: map[int]listing{}}
+	return &Collector{Processes: map[int]*Process{}, Partial: table.partial, table: table, descriptors: map[int]listing{}}
 }
 
 // Add reads one process and its threads' waits, unless it has already. It returns nil if the process is gone.

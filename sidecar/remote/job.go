@@ -32,7 +32,7 @@ func (t *watch) followJob(job string, current Client, found bool, masters master
 		}
 		return Client{}, false
 	}
-	return Client{ID: worker, Host: t.poller.Host, Socket: t.poller.Socket, job: job, command: command{posix: true, sudoUser: t.poller.sudoUser, module: t.Action}}, true
+	return Client{ID: worker, Host: t.poller.Host, Socket: t.poller.Socket, job: job, posix: true, sudoUser: t.poller.sudoUser, module: t.Action}, true
 }
 
 // mostMisses gives up on catching a poll, as there is none by ssh under another connection plugin.

@@ -13,7 +13,7 @@ import (
 
 // A master binds its socket to a name with a random end, and then links the real one. The kernel goes on
 // showing the first, for the listener and for each connection that it has accepted.
-var randomEnd = regexp.MustCompile(`\.[A-Za-z0-9]{16}$`)
+var randomEnd = regexp.MustCompile(`^[A-Za-z0-9]{16}$`)
 
 // masters finds this machine's ControlMasters. Each part of that is done when it is first needed, without the table.
 type masters struct {
@@ -37,8 +37,8 @@ func findMasters(table *procs.Table) masters {
 func boundSockets() map[string]string {
 	sockets := map[string]string{}
 	for target, path := range procs.UnixPaths() {
-		if end := strings.LastIndexByte(path, '.'); end > 0 && randomEnd.MatchString(path[end:]) {
-			sockets[target] = path[:end]
+		if socket, end, _ := strings.CutLast(path, "."); socket != "" && randomEnd.MatchString(end) {
+			sockets[target] = socket
 		}
 	}
 	return sockets

@@ -208,19 +208,16 @@ func (s *sample) readThread(pid, tid int, file, text string) {
 
 // parseStat also says whether the process is in the background of its terminal. A name with a newline comes cut.
 func parseStat(pid int, text string) (status procs.Status, background, valid bool) {
-	end := strings.LastIndex(text, ") ")
-	if end < 0 {
-		return status, false, false
-	}
-	fields := strings.Fields(text[end+2:])
+	head, rest, _ := strings.CutLast(text, ") ")
+	fields := strings.Fields(rest)
 	if len(fields) < 20 {
 		return status, false, false
 	}
 	// Numbered as in proc(5), where the state is the third.
 	field := func(number int) int { return integer(fields[number-3]) }
-	name := strings.TrimPrefix(text[:end], strconv.Itoa(pid)+" (")
+	name := strings.TrimPrefix(head, strconv.Itoa(pid)+" (")
 	status = procs.Status{
-		ID: procs.ID{PID: pid, Start: uint64(field(22))}, Name: name[:min(len(name), maxName)], State: procs.StateOf(fields[0]),
+		PID: pid, Start: uint64(field(22)), Name: name[:min(len(name), maxName)], State: procs.StateOf(fields[0]),
 		Parent: field(4), Group: field(5), Session: field(6), CPU: time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
 	}
 	const pseudoTerminals = 136 // their major device number

@@ -33,7 +33,7 @@ func printed(processes, details string) string {
 // explain takes a client that is a minute old.
 func explain(text, mark string) (Observation, error) {
 	id, _ := procs.Identify(os.Getpid())
-	client := Client{ID: id, Host: "web1", command: command{mark: mark}}
+	client := Client{ID: id, Host: "web1", mark: mark}
 	a, err := parse(strings.NewReader(text))
 	if err != nil {
 		return Observation{}, err

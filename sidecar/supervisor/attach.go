@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"slices"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -13,34 +12,6 @@ import (
 )
 
 const heartbeatInterval = time.Second
-
-// outbox holds orders until the shim takes them, so that a stuck shim stops nothing
-// here. It stays small, since each order is given once for a task or a worker.
-type outbox struct {
-	mu      sync.Mutex // guards waiting
-	waiting []*plugin.Order
-	wake    chan struct{}
-}
-
-func newOutbox() *outbox { return &outbox{wake: make(chan struct{}, 1)} }
-
-func (o *outbox) put(order *plugin.Order) {
-	o.mu.Lock()
-	o.waiting = append(o.waiting, order)
-	o.mu.Unlock()
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (o *outbox) take() []*plugin.Order {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	orders := o.waiting
-	o.waiting = nil
-	return orders
-}
 
 // Attach serves the shim's one stream.
 func (s *Supervisor) Attach(stream plugin.Supervisor_AttachServer) error {

@@ -24,7 +24,7 @@ func TestKilledWorkerCostsItsTaskAndCommand(t *testing.T) {
 		worker := r.work(`, "out_of_reach": true`)
 		command := r.command(worker)
 		r.must(syscall.Kill(worker, syscall.SIGKILL))
-		if got := next(r, (*plugin.Order).GetExited).GetPid(); int(got) != worker {
+		if got := r.next((*plugin.Order).GetExited).GetPid(); int(got) != worker {
 			t.Fatal("exited:", got)
 		}
 		r.send(abandoned(1, "EXITED", ""))
@@ -68,7 +68,7 @@ func TestWatchedWorkers(t *testing.T) {
 		r.send(queued(2, watched))
 		r.startOn(2, living.Pid)
 		r.must(living.Kill())
-		if got := next(r, (*plugin.Order).GetExited).GetPid(); int(got) != living.Pid {
+		if got := r.next((*plugin.Order).GetExited).GetPid(); int(got) != living.Pid {
 			t.Fatal("a released task's worker was announced:", got)
 		}
 		r.send(abandoned(2, "EXITED", `, "wait_status": 768, "exception_type": "SystemExit"`))
@@ -76,7 +76,7 @@ func TestWatchedWorkers(t *testing.T) {
 			t.Error(v)
 		}
 		r.send(queued(3, watched), started(3, reaped.Process.Pid))
-		if got := next(r, (*plugin.Order).GetExited).GetPid(); int(got) != reaped.Process.Pid {
+		if got := r.next((*plugin.Order).GetExited).GetPid(); int(got) != reaped.Process.Pid {
 			t.Fatal("exited:", got)
 		}
 	})
@@ -128,7 +128,7 @@ func TestStrangerWithAWorkersPidIsLeftAlone(t *testing.T) {
 	r.must(r.stream.Send(&plugin.Report{Events: []*plugin.Event{
 		{At: longAgo, What: &plugin.Event_Started{Started: &plugin.TaskStarted{Task: 1, Pid: int32(stranger)}}},
 	}}))
-	next(r, (*plugin.Order).GetExited)
+	r.next((*plugin.Order).GetExited)
 	r.send(abandoned(1, "EXITED", ""))
 	if r.verdictSays("worker-died"); !alive(stranger) {
 		t.Error("the stranger was signalled")
@@ -146,7 +146,7 @@ func TestStoppedWorkers(t *testing.T) {
 	worker := r.work("")
 	stoppedAt := time.Now()
 	r.must(syscall.Kill(worker, syscall.SIGSTOP))
-	next(r, (*plugin.Order).GetCondemn)
+	r.next((*plugin.Order).GetCondemn)
 	if early := time.Since(stoppedAt) < 10*time.Second; early || !alive(worker) {
 		t.Fatalf("early: %t; signalled before the shim agreed: %t", early, !alive(worker))
 	}
@@ -164,7 +164,7 @@ func TestDeadlineLeavesOutCtrlZ(t *testing.T) {
 	r.quietFor(3 * time.Second)
 	continuedAt := time.Now()
 	r.must(r.controller.Process.Signal(syscall.SIGCONT))
-	next(r, (*plugin.Order).GetCondemn)
+	r.next((*plugin.Order).GetCondemn)
 	if time.Since(continuedAt) < time.Second {
 		t.Error("the stop was counted")
 	}
@@ -191,7 +191,7 @@ func TestFail(t *testing.T) {
 	}
 
 	late := fail(&plugin.FailRequest{Host: "h1"})
-	next(r, (*plugin.Order).GetCondemn)
+	r.next((*plugin.Order).GetCondemn)
 	r.send(answered(1), released(1, true), queued(2, ""))
 	if code := <-late; code != codes.Aborted || !alive(worker) {
 		t.Fatal("a task that finished first:", code, alive(worker))
@@ -199,7 +199,7 @@ func TestFail(t *testing.T) {
 
 	r.startOn(2, worker)
 	timely := fail(&plugin.FailRequest{Host: "h2"})
-	next(r, (*plugin.Order).GetCondemn)
+	r.next((*plugin.Order).GetCondemn)
 	r.send(abandoned(2, "CONDEMNED", ""))
 	r.verdictSays("operator: ")
 	if code := <-timely; code != codes.OK || alive(worker) {

@@ -68,17 +68,17 @@ func TestTemplateLost(t *testing.T) {
 		worker := r.work("")
 		template := r.parent(worker)
 		r.must(syscall.Kill(template, signal))
-		if lost := next(r, (*plugin.Order).GetTemplateLost); !strings.Contains(lost.GetReason(), reason) || !alive(worker) {
+		if lost := r.next((*plugin.Order).GetTemplateLost); !strings.Contains(lost.GetReason(), reason) || !alive(worker) {
 			t.Error(lost, alive(worker))
 		}
 		r.await("the template's end", func() bool { return !alive(template) })
 	}
-	lost := next(begin(t, "broken", 5), (*plugin.Order).GetTemplateLost)
+	lost := begin(t, "broken", 5).next((*plugin.Order).GetTemplateLost)
 	if !strings.Contains(lost.GetReason(), "status 1") || !strings.Contains(lost.GetOutput(), "no ansible") {
 		t.Error(lost)
 	}
 	// The shim gives up sooner on a template that has output to blame.
-	if lost = next(begin(t, "killed", 5), (*plugin.Order).GetTemplateLost); lost.GetOutput() != "" {
+	if lost = begin(t, "killed", 5).next((*plugin.Order).GetTemplateLost); lost.GetOutput() != "" {
 		t.Error(lost)
 	}
 }

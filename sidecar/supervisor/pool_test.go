@@ -27,7 +27,7 @@ func TestWaitingTasksReachForksAndTheWorkersRetireLater(t *testing.T) {
 	for task := range forks + 5 {
 		r.send(answered(task+1), released(task+1, true))
 	}
-	next(r, (*plugin.Order).GetRetire)
+	r.next((*plugin.Order).GetRetire)
 }
 
 func TestUsedUpWorkersGetSpares(t *testing.T) {
@@ -58,7 +58,7 @@ func TestNoWorkerToBeHad(t *testing.T) {
 			r := begin(t, manner, 5)
 			for task := 1; task <= 2; task++ {
 				r.send(queued(task, ""))
-				next(r, (*plugin.Order).GetCondemn)
+				r.next((*plugin.Order).GetCondemn)
 				r.send(abandoned(task, "CONDEMNED", ""))
 				r.verdictSays("spawn-failed: ", cause)
 			}

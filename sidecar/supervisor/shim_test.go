@@ -92,7 +92,7 @@ func (r *rig) status() *plugin.RunStatus {
 }
 
 // next waits for an order of one kind, passing over the others.
-func next[T any](r *rig, kind func(*plugin.Order) *T) *T {
+func (r *rig) next[T any](kind func(*plugin.Order) *T) *T {
 	r.Helper()
 	for timeout := time.After(patience); ; {
 		select {
@@ -108,7 +108,7 @@ func next[T any](r *rig, kind func(*plugin.Order) *T) *T {
 
 func (r *rig) verdictSays(parts ...string) *plugin.Verdict {
 	r.Helper()
-	verdict := next(r, (*plugin.Order).GetVerdict)
+	verdict := r.next((*plugin.Order).GetVerdict)
 	for _, part := range parts {
 		if !strings.Contains(verdict.GetMsg(), part) {
 			r.Errorf("%q is not in %v", part, verdict)

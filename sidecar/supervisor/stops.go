@@ -14,9 +14,7 @@ const (
 	// The more workers there are, the more seldom each is looked at.
 	sweepPerWorker = 15 * time.Millisecond
 
-	busyStopGrace     = 10 * time.Second
-	templateStopGrace = 2 * time.Second
-	templateSilence   = time.Minute
+	busyStopGrace = 10 * time.Second
 	// A worker that cannot reach the controller must not hold its place in the pool for ever.
 	joinLimit = time.Minute
 	// Ctrl-Z and fg reach a group's processes one by one.
@@ -62,31 +60,6 @@ func (s *Supervisor) clockStep() func() {
 				s.sweep(now)
 			}
 		})
-	}
-}
-
-type templateWatch struct {
-	stop       stopwatch
-	cpu        time.Duration
-	progressAt time.Duration
-}
-
-func (s *Supervisor) checkTemplate(watch *templateWatch, now time.Duration) {
-	if watch.stop.observe(s.template.Process, now) >= templateStopGrace {
-		s.loseTemplate("was stopped for "+shortDuration(templateStopGrace), "")
-		return
-	}
-	// An import can hang it too. A slow one still uses the CPU.
-	cpu := watch.cpu
-	awaited := s.pool.ordered > 0 && s.backlog() > 0
-	if awaited {
-		cpu, _ = procs.Usage(s.template.PID)
-	}
-	if !awaited || cpu != watch.cpu {
-		watch.cpu, watch.progressAt = cpu, now
-	}
-	if now-max(watch.progressAt, s.pool.answeredAt) >= templateSilence {
-		s.loseTemplate("did nothing for "+shortDuration(templateSilence)+" while tasks waited", "")
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-	"google.golang.org/protobuf/proto"
 
 	"forkguard/plugin"
 	"forkguard/sidecar/procs"
@@ -43,7 +42,7 @@ func deathVerdict(d death) *plugin.Verdict {
 		signal = d.Status.Signal()
 		v.Signal = signalName(signal)
 	default:
-		v.ExitStatus = proto.Int32(int32(d.Status.ExitStatus()))
+		v.ExitStatus = new(int32(d.Status.ExitStatus()))
 	}
 
 	switch {

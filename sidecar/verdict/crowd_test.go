@@ -13,7 +13,7 @@ func crowd(workers int) (*procs.Snapshot, map[int]waitgraph.Member) {
 	for pid := 2; pid < workers+2; pid++ {
 		wait := procs.Wait{Call: procs.Flock, Files: []procs.File{{FD: 9, Target: "/journal"}}}
 		snapshot.Processes[pid] = &procs.Process{
-			Status: procs.Status{ID: procs.ID{PID: pid}, State: procs.Sleeping}, Searched: true,
+			PID: pid, State: procs.Sleeping, Searched: true,
 			Threads: []procs.Thread{{TID: pid, State: procs.Sleeping, Wait: wait}},
 			Holds:   []procs.File{{FD: 5, Target: "/journal", Lock: procs.Flock}},
 		}

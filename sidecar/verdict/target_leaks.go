@@ -46,10 +46,10 @@ func (j *Judge) Exited(server int, since uint64, machine Machine) CommandFinding
 	leak.Holders = slices.DeleteFunc(leak.Holders, func(v *waitgraph.Vertex) bool { return machine.Strangers[v.PID] })
 	leak.Certain = len(leak.Holders) > 0 && !machine.Partial
 	leak.measure(j.Now.Snapshot)
-	finding := CommandFinding{Gist: Exited, Finding: Finding{
+	finding := CommandFinding{
 		Kind: LeakedPipe, Certainty: Suspected, PID: server, Remedy: OrphanRemedy, Culprits: pids(leak.Holders),
-		Leak: leak,
-	}}
+		Gist: Exited, Leak: leak,
+	}
 	switch hidden := j.Now.Snapshot.Hidden; {
 	case machine.Partial && len(leak.Holders) == 0:
 		finding.Kind, finding.Remedy, finding.Leak = Waiting, "", nil

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -35,12 +36,9 @@ func freeingCommand(graph *waitgraph.Graph, finding verdict.Finding, guarded boo
 }
 
 func kill(option string, pids ...int) string {
-	command := "kill " + option
+	words := make([]string, len(pids))
 	for i, pid := range pids {
-		if i > 0 {
-			command += " "
-		}
-		command += strconv.Itoa(pid)
+		words[i] = strconv.Itoa(pid)
 	}
-	return command
+	return "kill " + option + strings.Join(words, " ")
 }

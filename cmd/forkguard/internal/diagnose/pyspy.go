@@ -22,7 +22,7 @@ func spy(ctx context.Context, program string, pid int, options ...string) (stack
 	defer cancel()
 	arguments := append([]string{"dump", "--nonblocking", "--json", "--full-filenames", "--pid", strconv.Itoa(pid)}, options...)
 	output, err := exec.CommandContext(ctx, program, arguments...).Output()
-	if exit := (*exec.ExitError)(nil); errors.As(err, &exit) {
+	if exit, ran := errors.AsType[*exec.ExitError](err); ran {
 		if first, _, _ := strings.Cut(string(exit.Stderr), "\n"); first != "" {
 			err = errors.New(procs.Printable(strings.TrimSuffix(first, ".")))
 		}

@@ -146,7 +146,7 @@ func slowest(tasks []record.Task) []SlowTask {
 	for _, task := range tasks {
 		g := byName[[2]string{task.Name, task.Action}]
 		if g == nil {
-			g = &group{SlowTask: SlowTask{Name: task.Name, Action: task.Action, Host: task.Host}}
+			g = &group{Name: task.Name, Action: task.Action, Host: task.Host}
 			byName[[2]string{task.Name, task.Action}] = g
 			groups = append(groups, g)
 		}
