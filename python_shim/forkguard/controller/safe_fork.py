@@ -62,7 +62,8 @@ def release(locks: Iterable[Any]) -> bool:
             if lock.acquire(False) or type(lock) is _LOCK:
                 lock.release()
             else:
-                lock._release_save()
+                # From Python 3.14 only the owner may use the second, and before 3.9 there is no other.
+                getattr(lock, "_at_fork_reinit", lock._release_save)()
         except RuntimeError:
             return False
     return True
