@@ -24,7 +24,7 @@ def pytest_addoption(parser):
         metavar="N",
         help="run each test on the newest version and one in N of the rest, which the commit picks",
     )
-    parser.addoption("--python", metavar="X.Y", help="run Ansible on this Python, not on the oldest that it supports")
+    parser.addoption("--python", metavar="X.Y", help="run Ansible on this Python, not on its usual one")
     parser.addoption("--no-build", action="store_true", help="use the Go binary as it was last built")
 
 
