@@ -8,6 +8,13 @@ import pytest
 from harness import wait_for
 
 
+@pytest.fixture(autouse=True)
+def guarded(project):
+    """Each of these tests passes on stock Ansible too."""
+    yield
+    assert project.recorded_tasks(), "no run was guarded"
+
+
 def finish(terminal):
     screen = terminal.read()
     terminal.close()

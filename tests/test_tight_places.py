@@ -66,6 +66,7 @@ def test_300_forks_with_1024_descriptors(project, mode):
     open_gate(project)
     assert_all_ok(run.wait(120), hosts=300, ok=1)
     assert mode == "watch" or "spawn-failed" not in run.stderr
+    assert len(project.recorded_tasks()) == 300
 
 
 @pytest.mark.parametrize("task", ["command: sleep 0.5", "fault: {peers: 0.5}"], ids=lambda t: t.split(":")[0])
@@ -114,7 +115,7 @@ def test_no_home(project):
     env = {"HOME": None, "XDG_STATE_HOME": None, "ANSIBLE_HOME": project.dir / "home"}
     run = project.run(*as_stranger(project), *GUARDED, guard=None, env=env)
     assert_all_ok(run, hosts=3, ok=2)
-    assert run.stderr.count("forkguard:") <= 1  # that there is nowhere to keep the record
+    assert run.stderr.count("forkguard:") == 1 and "record is not being kept" in run.stderr
 
 
 @pytest.mark.parametrize("init", ['"$@"; exit $?', 'exec "$@"'], ids=["its-child", "itself"])
