@@ -231,6 +231,6 @@ def test_notices_go_to_stderr_and_a_closed_one_costs_nothing(project):
     sidecar = deaf.sidecar()
     deaf.process.stderr.close()
     wait_for(lambda: sum(any("incident" in line for line in record) for record in project.records()) == 2, "its notice")
-    assert is_alive(sidecar.pid)
+    assert is_alive(sidecar.pid), f"replaced by {deaf.sidecar().cmdline()}"
     open_gate(project)
     assert run.wait().rc == deaf.wait().rc == 0
