@@ -55,7 +55,7 @@ class Variables(Transfer):
         """What the worker sees. `sent` is then the bytes that this took."""
         SHELF.tidy()
         parcels = []
-        packed = self.packer.pack(host, task_vars, parcels)
+        packed = self.packer.pack(host, task_vars, parcels, may_fork=True)
         self.sent = len(self.library.packer.dumps(packed))
         SHELF.stock(False, self.ship(parcels), None)
         seen = variables.unpack(*packed)
