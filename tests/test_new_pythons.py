@@ -36,9 +36,9 @@ def test_a_blocked_exit_ends_with_the_runs_status_and_no_traceback(project, pyth
 
 
 @on("3.14", "3.15")
-def test_a_crash_keeps_its_c_frames(project, python):
+def test_a_crash_keeps_its_c_frames(project, python, mode):
     project.tasks("- fault: {mode: segv, delay: 0}")
-    assert project.run().recap["h2"]["failed"] == 1
+    assert project.run(mode=mode).recap["h2"]["failed"] == 1
     (stack,) = [line["incident"]["stack"] for line in project.records()[0] if "incident" in line]
     python_frames, _, c_frames = stack.partition("C stack (most recent call first):\n")
     assert "fault.py" in python_frames and "libc.so" in c_frames

@@ -10,7 +10,7 @@ import socket
 import sys
 import threading
 import time
-from typing import Any, Callable, Iterator, List, Optional
+from typing import Any, Callable, Iterator, List, Optional, Set
 
 from ..compat import ERA
 from ..notes import Notes
@@ -101,14 +101,17 @@ class Forker:
             if is_held:
                 job.inbox.handling.release()
 
+    def _known_threads(self, job: Job, with_reader: bool) -> Set[Any]:
+        known = {threading.current_thread(), self._guard.pump._thread, *ERA.service_threads()}
+        return known | {job.inbox.reader} if with_reader and job.inbox.reader else known
+
     def _repair(self, job: Job, is_at_rest: bool) -> Optional[Callable[[], bool]]:
         """What the fork must do first, if any thread may be holding a lock."""
-        known = [threading.current_thread(), self._guard.pump._thread, *ERA.service_threads()]
-        known += [job.inbox.reader] if is_at_rest and job.inbox.reader else []
+        known = self._known_threads(job, with_reader=is_at_rest)
         frames = sys._current_frames()
         for thread in known:
             frames.pop(thread.ident or 0, None)
-        if not frames and hygiene.thread_count() <= len(set(known)):
+        if not frames and hygiene.thread_count() <= len(known):
             return None
         locks, probe = self._search.locks(frames) if frames else [], safe_fork.loader_probe()
         # This thread's own stay held: it is the one that lives on.
@@ -125,13 +128,16 @@ class Forker:
     def _start(self, job: Job, ours: socket.socket, theirs: socket.socket, repair: Any) -> None:
         def popen(worker: Any) -> Job:
             threads = [thread.name for thread in threading.enumerate() if thread is not threading.current_thread()]
+            # From Python 3.14 asking for a crash's stack takes the loader's lock, which another thread may hold now.
+            may_hang = sys.version_info >= (3, 14) and repair is None
+            may_hang = may_hang and hygiene.thread_count() > len(self._known_threads(job, with_reader=True))
             with self._guard.pump.lock:
                 job.pid = os.fork()
             if not job.pid:
                 try:
                     ours.close()
                     if repair is None or repair() and theirs.send(_SOUND):
-                        self._become_worker(job, theirs, threads)
+                        self._become_worker(job, theirs, threads, with_crashes=not may_hang)
                 finally:
                     os._exit(1)
             return job
@@ -145,7 +151,7 @@ class Forker:
             worker._popen = job
         multiprocessing.process._children.discard(worker)  # type: ignore[attr-defined]
 
-    def _become_worker(self, job: Job, connection: socket.socket, threads: List[str]) -> None:
+    def _become_worker(self, job: Job, connection: socket.socket, threads: List[str], with_crashes: bool) -> None:
         guard = self._guard
         guard.leave_to_parent()
         guard.supervision.launcher.deputy.admit()
@@ -163,7 +169,7 @@ class Forker:
         outbox.attach(job.worker, queue)
         job.worker._loader._tempfiles = set()  # the controller may have added its own since a job was handed back
         mitogen.prepare_fork()
-        lifecycle.instrument(notes, queue)
+        lifecycle.instrument(notes, queue, with_crashes=with_crashes)
         if job.refusal:
             lifecycle.refuse_to_act(queue)
         lifecycle.live_and_exit(job.worker, queue)

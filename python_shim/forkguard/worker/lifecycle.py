@@ -20,8 +20,9 @@ from . import scratch
 _RUNS_ATEXIT = "atexit" in vars(multiprocessing.popen_fork)
 
 
-def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None) -> None:
-    notes.record_crashes()
+def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None, with_crashes: bool = True) -> None:
+    if with_crashes:
+        notes.record_crashes()
     notes.record_commands(on_command)
     notes.record_alarms()
     patching.all_or_none(lambda: notes.record_modules(ActionBase))
