@@ -230,6 +230,13 @@ def test_a_jinja_extension_keeps_nothing_from_task_to_task_in_spawn_mode(project
     assert project.forked_for() == {}
 
 
+@pytest.mark.ansible(since="2.19")
+def test_a_deprecated_setting_is_reported_as_on_stock_and_forks_nothing(project):
+    project.tasks("- ping:\n- debug:")
+    project.as_on_stock(env={"ANSIBLE_JINJA2_EXTENSIONS": "jinja2.ext.do"})
+    assert project.forked_for() == {}
+
+
 def test_a_folder_named_mitogen_holds_third_party_code(project):
     plugins.lookup(project, "seen", "SEEN.append(1); return [len(SEEN)]", "SEEN = []", folder="mitogen/lookups")
     project.env["ANSIBLE_LOOKUP_PLUGINS"] = str(project.dir / "mitogen/lookups")

@@ -54,6 +54,17 @@ def test_a_worker_that_has_used_many_large_values_is_replaced(project):
     assert 3 <= len({task["pid"] for task in project.recorded_tasks()}) <= 6
 
 
+@pytest.mark.once
+def test_a_huge_variable_is_left_to_forks_but_in_spawn_mode(project):
+    project.hosts("h1", "h2")
+    project.write("huge.json", json.dumps({"huge": {"rows": [list(range(100))] * 1100}}))
+    project.tasks("- {name: sum, assert: {that: 'huge.rows[-1] | sum == 4950'}}")
+    assert project.run("-e", "@huge.json").rc == 0
+    assert project.forked_for() == {"sum": "variable huge, which is very large"}
+    assert project.run("-e", "@huge.json", mode="spawn").rc == 0
+    assert project.forked_for() == {}
+
+
 def carry_library_object(project, when_unpickled):
     project.write(
         "site-packages/handles.py",

@@ -12,12 +12,13 @@ from typing import Any, Iterator
 
 from jinja2 import Environment
 from jinja2.compiler import CodeGenerator
+from yaml.constructor import SafeConstructor
 
 from .. import patching
 from . import graph
 from .shelf import SHELF
 
-_DICT_KEYS, _DICT_ITEMS = type({}.keys()), type({}.items())
+_DICT_KEYS, _DICT_ITEMS = type(globals().keys()), type(globals().items())
 _SET_MAKING_METHODS = "__and__ __or__ __sub__ __xor__ copy difference intersection symmetric_difference union".split()
 
 
@@ -99,8 +100,15 @@ def _plain(value: Any) -> Any:
     return str.__str__(value) if isinstance(value, str) else value
 
 
-def follow_subtractions() -> None:
-    """`a.keys() - b` is the one way in which Jinja itself makes a set."""
+def install() -> None:
+    """Besides those filters, sets come from YAML's `!!set` and from Jinja's `a.keys() - b`."""
+
+    @patching.wrap(SafeConstructor, "flatten_mapping", patching.SPAWN)
+    def notice_set(stock: Any, constructor: Any, node: Any) -> Any:
+        if node.tag == "tag:yaml.org,2002:set":
+            SHELF.fork_for_a_set()
+        return stock(constructor, node)
+
     patching.add(Environment, "forkguard_subtract", staticmethod(_subtract), patching.SPAWN)
 
     @patching.wrap(CodeGenerator, "visit_Sub", patching.SPAWN)

@@ -103,6 +103,17 @@ def _set_display(value: Tuple[Any, ...]) -> None:
     vars(Display()).update(options)
 
 
+def _unreported() -> Tuple[Any, ...]:
+    """What is wrong with the configuration. A worker finds the same as it starts, and would report it again."""
+    return constants.config.DEPRECATED[:], constants.config.WARNINGS.copy()
+
+
+def _set_unreported(value: Tuple[Any, ...]) -> None:
+    constants.config.DEPRECATED[:], warnings = value
+    constants.config.WARNINGS.clear()
+    constants.config.WARNINGS.update(warnings)
+
+
 def _set_arguments(arguments: Any) -> None:
     context.CLIARGS = arguments
 
@@ -185,6 +196,7 @@ SETTINGS: List[Setting] = [
         lambda blob: _set_arguments(pickle.loads(blob)),
     ),
     ("display", _display, _set_display),
+    ("unreported", _unreported, _set_unreported),
     ("routing", _once(_builtin_routing), _set_builtin_routing),
     ("collections", _collections, _set_collections),
     ("plugin paths", plugin_paths.PathsReader(), plugin_paths.set_paths),

@@ -128,7 +128,7 @@ class Shelf:
         if item.fingerprint is not None:
             self._touched[id(item)] = item.fingerprint
         if item.may_hold_set:
-            self._fork_for_sets(_variables_in(key, item.value))
+            self._look_for_sets(_variables_in(key, item.value))
         if item.identities and id(item) not in self._joined:
             self._join(item, _variables_in(key, item.value))
         return item.value
@@ -137,12 +137,16 @@ class Shelf:
         """Those that came with the job."""
         variables = pickle.loads(blob)
         if _may_hold_set(blob):
-            self._fork_for_sets(variables)
+            self._look_for_sets(variables)
         return variables
 
-    def _fork_for_sets(self, variables: Any) -> None:
-        if self.may_fork and Fingerprint((variables,), CONTAINERS_ONLY).has_set_of_several:
+    def fork_for_a_set(self) -> None:
+        if self.may_fork:
             self.hand_back("a variable holds a set, whose order only a fork shares with the controller")
+
+    def _look_for_sets(self, variables: Any) -> None:
+        if Fingerprint((variables,), CONTAINERS_ONLY).has_set_of_several:
+            self.fork_for_a_set()
 
     def _join(self, item: _Item, variables: Dict[Any, Any]) -> None:
         """What is one object in the controller is one here, so a change made in place shows through `hostvars`."""

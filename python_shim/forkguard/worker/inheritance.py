@@ -31,7 +31,7 @@ class Inheritance:
         self._setters.update(descriptors=self._take_descriptors, outline=self._take_outline, installs=self._count)
         imports.install(self.gate)
         shelf.install_deferred_attributes()
-        set_order.follow_subtractions()
+        set_order.install()
         patching.add(graph.VariableManager, graph.FACT_CACHE, fact_cache.MadeWhenRead(), patching.SPAWN)
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         patching.replace(os, "getppid", lambda: controller, patching.SPAWN)

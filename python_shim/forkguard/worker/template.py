@@ -152,7 +152,8 @@ class Template:
 def _warm_up() -> None:
     """Do once what every fresh worker would do for itself."""
     kinds = ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test", "vars")
-    imports.catch_up([*("ansible_collections.ansible.builtin.plugins." + kind for kind in kinds), *ERA.imported_by_tasks])
+    packages = ["ansible_collections.ansible.builtin.plugins." + kind for kind in kinds]
+    imports.catch_up([*packages, *ERA.imported_by_tasks])
     AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
     ERA.warm_up()
 
