@@ -10,6 +10,8 @@ import sys
 import threading
 from typing import Any, Callable, List, Optional
 
+from .. import patching
+
 # Python's handler makes the main thread leave a wait on a lock. Nothing else uses this signal at exit.
 _SIGNAL = signal.SIGUSR2
 _FLUSH_SECONDS = 1
@@ -62,19 +64,14 @@ class ExitWatch:
         self._on_waiting = on_waiting
         self._waiting = self._unblocked = False
         self._own_exit = _OwnExit() if sys.version_info >= (3, 15) else None
-        module: Any = threading
-        self._join_threads = module._shutdown
-        module._shutdown = self._shutdown
-
-    def remove(self) -> None:
-        threading._shutdown = self._join_threads  # type: ignore[attr-defined]
+        self.remove = patching.wrap(threading, "_shutdown", patching.SEAM)(self._shutdown).undo
 
     def unblock(self) -> None:
         """The interpreter then runs its exit handlers and ends with the status that the run had."""
         if self._waiting:
             signal.pthread_kill(threading.main_thread().ident or 0, _SIGNAL)
 
-    def _shutdown(self) -> None:
+    def _shutdown(self, join_threads: Callable[[], None]) -> None:
         main = threading.main_thread()
         names = [thread.name for thread in threading.enumerate() if not thread.daemon and thread is not main]
         with contextlib.suppress(_Unblocked):
@@ -84,7 +81,7 @@ class ExitWatch:
                 signal.siginterrupt(signal.SIGURG, True)
                 self._waiting = True
                 self._on_waiting(names)
-            self._join_threads()
+            join_threads()
         self._waiting = False
         if self._unblocked and self._own_exit:
             self._own_exit.take()

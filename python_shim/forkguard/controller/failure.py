@@ -8,6 +8,7 @@ from ansible.errors import AnsibleError
 from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.loader import lookup_loader
 
+from .. import patching
 from ..compat import ERA
 from ..wire import Escaped
 
@@ -76,11 +77,9 @@ def _without_lookups() -> Iterator[List[str]]:
         asked.append(name)
         raise AnsibleError("lookups are not run again for a task that was cut short")
 
-    before = {name: vars(lookup_loader)[name] for name in _LOADER_METHODS if name in vars(lookup_loader)}
-    vars(lookup_loader).update(dict.fromkeys(_LOADER_METHODS, refuse))
+    patches = [patching.add(lookup_loader, name, refuse, patching.SEAM) for name in _LOADER_METHODS]
     try:
         yield asked
     finally:
-        for name in _LOADER_METHODS:
-            del vars(lookup_loader)[name]
-        vars(lookup_loader).update(before)
+        for patch in patches:
+            patch.undo()

@@ -8,7 +8,7 @@ import sys
 import types
 from typing import Any
 
-from .. import wire
+from .. import patching, wire
 
 # Only the command line starts an ssh agent, yet every worker imports this.
 _AGENT_LAUNCHER = "ansible._internal._ssh._agent_launch"
@@ -33,14 +33,11 @@ def prepare() -> None:
 
     from ansible.config.manager import ConfigManager
 
-    parse = ConfigManager._read_config_yaml_file
-
-    def read(manager: Any, path: str) -> Any:
-        ConfigManager._read_config_yaml_file = parse
+    # The first file that it reads defines the options.
+    @patching.wrap(ConfigManager, "_read_config_yaml_file", patching.SPEED)
+    def patch(parse: Any, manager: Any, path: str) -> Any:
+        patch.undo()
         with contextlib.suppress(OSError, EOFError, pickle.UnpicklingError):
             with open(wire.definitions_path(os.environ["ANSIBLE_LOCAL_TEMP"]), "rb") as definitions:
                 return pickle.load(definitions)
         return parse(manager, path)
-
-    # The first file that it reads defines the options.
-    ConfigManager._read_config_yaml_file = read
