@@ -17,9 +17,9 @@ MODULES = """
 """
 
 
-def fleet(project, hosts=200):
+def fleet(project):
     ssh = project.dir / "ssh"
     subprocess.run(["gcc", "-std=c23", "-O2", "-o", ssh, Path(__file__).with_name("distant_ssh.c")], check=True)
-    project.hosts(f"h[1:{hosts}]", ansible_connection="ssh", ansible_ssh_executable=ssh)
+    project.hosts("h[1:200]", ansible_connection="ssh", ansible_ssh_executable=ssh)
     project.env["ANSIBLE_FORKS"] = "50"
     project.tasks(MODULES)

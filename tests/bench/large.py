@@ -39,9 +39,9 @@ def collecting_callback(project):
     project.tasks(small_tasks(12))
 
 
-def extra_variables(project, records=50_000):
+def extra_variables(project):
     project.hosts("h[1:20]")
-    users = [{"name": f"user{n}", "uid": 1000 + n, "groups": ["staff", f"team{n % 20}"]} for n in range(records)]
+    users = [{"name": f"user{n}", "uid": 1000 + n, "groups": ["staff", f"team{n % 20}"]} for n in range(50_000)]
     project.write("users.json", json.dumps({"users": users}))
     project.tasks(small_tasks(8) + "- debug: {msg: '{{ users[7].name }}'}")
     return "ansible-playbook", "play.yml", "-e", "@users.json"

@@ -38,6 +38,11 @@ def with_a_shared_result(options):
         return compare_peaks(project, options, 1.5)
 
 
+def with_extra_variables(options):
+    with scratch(environment(options.ansible)) as project:
+        return compare_peaks(project, options, 1.5, *large.extra_variables(project))
+
+
 def compare_peaks(project, options, target, *arguments):
     stock, ours = (
         max(sample_megabytes(project, project.start(*arguments, **side), 0.2))

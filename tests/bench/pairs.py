@@ -1,6 +1,7 @@
 """Times one playbook in alternating pairs: the peer, and the same with the guard's callback enabled."""
 
 import contextlib
+import re
 import shutil
 import statistics
 import threading
@@ -9,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from harness import Project, Sshd, environment, mitogen
+from harness.project import PLAYBOOK
 
 TIME_LIMIT = 900
 
@@ -39,44 +41,53 @@ def timed(project, *command, **options):
     return seconds, run
 
 
+def multiply_hosts(project, scale):
+    inventory = (project.dir / "inventory").read_text()
+    project.write("inventory", re.sub(r"(?<=\[1:)\d+", lambda last: str(int(last.group()) * scale), inventory))
+
+
 def spread(values, digits=2):
     return f"{statistics.median(values):.{digits}f} ({min(values):.{digits}f}-{max(values):.{digits}f})"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    fill: Callable
+    fill: Callable  # may return the command, if that is not the usual one
     target: float | None  # the peer's time over ours
     pairs: int = 3
     mitogen: bool = False
     ssh: bool = False
     mode: str | None = None
+    guard: str = "callback"
+    version: str | None = None  # the only Ansible that it runs on
+    beside: tuple = ()  # the name of an environment, and its further packages
 
     def __call__(self, options):
         if self.mitogen and options.ansible == "2.9":
             return "not run: Mitogen needs Ansible 2.10"
-        extra = ("mitogen", [mitogen.PACKAGE]) if self.mitogen else ()
+        if self.version not in (None, options.ansible):
+            return f"not run: it needs Ansible {self.version}"
+        extra = ("mitogen", [mitogen.PACKAGE]) if self.mitogen else self.beside
         with scratch(environment(options.ansible, *extra)) as project, contextlib.ExitStack() as stack:
-            if self.ssh:
-                self.fill(project, stack.enter_context(contextlib.closing(Sshd(project))))
-            else:
-                self.fill(project)
+            sshd = [stack.enter_context(contextlib.closing(Sshd(project)))] if self.ssh else []
+            command = self.fill(project, *sshd) or PLAYBOOK
+            multiply_hosts(project, options.scale)
             if self.mitogen:
                 mitogen.use_mitogen(project)
             if options.keep:
                 shutil.copytree(project.dir, options.keep, dirs_exist_ok=True)
-            return self._compare(project, options.pairs or self.pairs, options.mode or self.mode)
+            return self._compare(project, command, options.pairs or self.pairs, options.mode or self.mode)
 
-    def _compare(self, project, pairs, mode):
-        sides = {"peer": {"guard": None}, "ours": {"guard": "callback", "mode": mode}}
+    def _compare(self, project, command, pairs, mode):
+        sides = {"peer": {"guard": None}, "ours": {"guard": self.guard, "mode": mode}}
         for side in sides.values():
             # Fills the bytecode caches and opens any ssh masters.
-            timed(project, "--limit", "all" if self.ssh else "h1", **side)
+            timed(project, *command, "--limit", "all" if self.ssh else "h1", **side)
         seconds, recaps = {"peer": [], "ours": []}, []
         for pair in range(pairs):
             for name in ("peer", "ours") if pair % 2 == 0 else ("ours", "peer"):
                 shutil.rmtree(project.dir / "out", ignore_errors=True)
-                taken, run = timed(project, **sides[name])
+                taken, run = timed(project, *command, **sides[name])
                 seconds[name].append(taken)
                 recaps.append(run.recap)
         assert recaps[0] and all(recap == recaps[0] for recap in recaps), "the recaps differ"

@@ -6,6 +6,7 @@ from harness import environment
 
 _VERSION, _NAME = "2.22", "collections"
 _PACKAGES = ["--no-compile", "ansible==15.1.0", "jmespath", "jsonschema", "netaddr", "redis", "xmltodict"]
+ENVIRONMENT = _NAME, _PACKAGES
 
 
 def beside(test):
