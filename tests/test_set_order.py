@@ -71,6 +71,13 @@ def test_a_third_party_filter_that_the_controller_calls_later(project, body):
     assert project.forked_for()["first"] == "filter distinct"
 
 
+def test_looking_through_an_unused_plugin_adds_no_warning(project):
+    plugins.lookup(project, "unused", r"return ['\d']")
+    project.tasks("- debug:")
+    project.as_on_stock(env={"PYTHONWARNINGS": "always:invalid escape,always::SyntaxWarning"})
+    assert project.forked_for() == {}
+
+
 def test_a_collections_lookup_hidden_in_a_file_after_the_task_has_had_an_effect(project):
     folder = "collections/ansible_collections/my/own/plugins/lookup"
     plugins.lookup(project, "distinct", f"return [','.join(set({WORDS}))]", folder=folder)

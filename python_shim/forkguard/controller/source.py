@@ -67,10 +67,13 @@ class Source:
             self._installed.note_collections()
         if new_task:
             self._installed.check()
+        is_thorough = imported or loaded.has_plugins and new_task
+        if is_thorough:
+            self.changes.scan(thoroughly=True)
         need = self._need(worker, new_task) if may_fork else Need()
-        # Between two forks a scan costs far more, since each page that it touches has to be copied.
-        if imported or loaded.has_plugins and (new_task or not need.plugin):
-            self.changes.scan(thoroughly=imported or new_task)
+        # Not for a job that is forked anyway: between two forks, each page that a scan touches has to be copied.
+        if loaded.has_plugins and not is_thorough and not need.plugin:
+            self.changes.scan(thoroughly=False)
         reason = self._reason_to_fork_every_task(may_fork) or need.plugin
         if reason:
             raise Unfaithful(reason)
@@ -103,13 +106,13 @@ class Source:
             return self._library.answer(key, neighbours, moment)
 
     def _reason_to_fork_every_task(self, may_fork: bool) -> str:
-        reason = self.changes.reason_to_fork
+        reason = self.changes.reason_to_fork or may_fork and foreign_jinja_extension()
         if not reason and self._difference and self._outlined(*self._difference[1]) == self._difference[2]:
             reason = self._difference[0]
         if reason:
             # What they remember may be what was changed.
             patching.undo_all(patching.SPEED)
-        return reason or (self._installed.replaced or foreign_jinja_extension() if may_fork else "")
+        return reason or (self._installed.replaced if may_fork else "")
 
     def _need(self, worker: Any, new_task: bool) -> Need:
         task = worker._task

@@ -91,8 +91,10 @@ class VariablePacker:
         return blob, shared, bundle, facts, unmirrored
 
     def _refuse_huge_values(self, rest: Variables) -> None:
-        if any(map(self._huge.get, rest.values())) or _is_huge(list(rest.values())):
-            for name, value in rest.items():
+        # The inventory's lists of names are cheap for their length, and come with many jobs.
+        suspects = {name: value for name, value in rest.items() if name != "groups"}
+        if any(map(self._huge.get, suspects.values())) or _is_huge(suspects):
+            for name, value in suspects.items():
                 if self._huge.get(value) or _is_huge(value):
                     self._huge.put(value, True)
                     self._previous = {}  # or the next job would take it for a shared value
