@@ -140,7 +140,7 @@ def test_a_file_of_filters_that_the_controller_has_loaded_is_not_run_again(proje
 
 
 def test_code_that_the_controller_has_not_loaded_is_spawned_and_used_once(project):
-    plugins.lookup(project, "fresh", "SEEN.append(1); return [len(SEEN)]", "SEEN = []")
+    plugins.lookup(project, "fresh", "SEEN.append(1); return [len(SEEN)]", "import math, os.path; SEEN = []")
     project.tasks("""- debug: {msg: "{{ lookup('fresh') }}"}\n""" * 2)
     project.as_on_stock("--forks", 1)
     assert project.forked_for() == {}
