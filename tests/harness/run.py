@@ -83,12 +83,16 @@ class Run:
         return self._find(lambda words: words[1:2] == ["sidecar"], "sidecar")
 
     def _find(self, fits, what):
+        def is_copy(process):
+            """Until it executes its own program, a child has its parent's command line."""
+            return process.pid != self.pid and fits(psutil.Process(process.ppid()).cmdline())
+
         def search():
             assert self.rc is None, f"ended before it had a {what}:\n{self!r}"
             try:
                 level = [psutil.Process(self.pid)]
                 while level:
-                    if found := [process for process in level if fits(process.cmdline())]:
+                    if found := [process for process in level if fits(process.cmdline()) and not is_copy(process)]:
                         return found[0]
                     level = [child for process in level for child in process.children()]
             except psutil.NoSuchProcess:
