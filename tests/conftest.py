@@ -64,12 +64,12 @@ def pytest_generate_tests(metafunc):
 
 
 def commit():
-    """Empty outside a clone."""
+    """The commit's code alone, so that a run can be repeated after a rebase or a change to the docs."""
+    command = ["git", "rev-parse", "HEAD:python_shim", "HEAD:sidecar", "HEAD:tests"]
     try:
-        found = subprocess.run(["git", "rev-parse", "HEAD"], cwd=environments.ROOT, capture_output=True, text=True)
+        return subprocess.run(command, cwd=environments.ROOT, capture_output=True, text=True).stdout
     except FileNotFoundError:
         return ""
-    return found.stdout.strip()
 
 
 def pytest_configure(config):
