@@ -49,6 +49,14 @@ def test_facts_follow_every_change_and_keep_none_made_to_a_copy(project, mode, c
     assert guarded.stdout == stock.stdout
 
 
+@pytest.mark.ansible(since="2.12")
+def test_ansibles_own_objects_are_left_to_the_kernel_at_exit(project):
+    report = "import atexit, gc; atexit.register(lambda: print('frozen:', gc.get_freeze_count() > 10000))"
+    project.write("lib/sitecustomize.py", report)
+    project.tasks("- debug:")
+    assert "frozen: True" in project.run(guard="callback", env={"PYTHONPATH": project.dir / "lib"}).stdout
+
+
 def test_a_callbacks_objects_are_freed_at_exit(project, mode):
     project.write(
         "callback_plugins/diary.py",

@@ -18,7 +18,7 @@ def install() -> None:
 
 def _skip_if_unobservable() -> None:
     """Anyone else's objects may count on being freed: a file that a callback never closed is flushed only then."""
-    program = os.path.basename(origin.file_of(sys.modules["__main__"]) or "")
+    program = os.path.basename(sys.argv[0])  # from Python 3.15, `__main__` has lost its file by now
     plugins = (module for _, loader in get_all_plugin_loaders() for module in loader._module_cache.values())
     if program in ("ansible", "ansible-playbook") and not any(map(origin.is_foreign, map(origin.file_of, plugins))):
         gc.freeze()
