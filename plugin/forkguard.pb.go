@@ -474,6 +474,7 @@ type Hello struct {
 	Playbooks      []string `protobuf:"bytes,6,rep,name=playbooks,proto3" json:"playbooks,omitempty"`
 	Limits         *Limits  `protobuf:"bytes,7,opt,name=limits,proto3" json:"limits,omitempty"`
 	OwnThreads     []int32  `protobuf:"varint,8,rep,packed,name=own_threads,json=ownThreads,proto3" json:"own_threads,omitempty"` // kernel ids of the controller's threads that are the shim's
+	StackFolder    string   `protobuf:"bytes,9,opt,name=stack_folder,json=stackFolder,proto3" json:"stack_folder,omitempty"`      // where this Ansible's processes write their stacks on SIGUSR1, if they do
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -562,6 +563,13 @@ func (x *Hello) GetOwnThreads() []int32 {
 		return x.OwnThreads
 	}
 	return nil
+}
+
+func (x *Hello) GetStackFolder() string {
+	if x != nil {
+		return x.StackFolder
+	}
+	return ""
 }
 
 type PlayStarted struct {
@@ -2246,7 +2254,7 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\n" +
 	"leak_grace\x18\x02 \x01(\x01R\tleakGrace\x12\x1a\n" +
 	"\bdeadline\x18\x03 \x01(\x01R\bdeadline\x12!\n" +
-	"\fspare_target\x18\x04 \x01(\bR\vspareTarget\"\x88\x02\n" +
+	"\fspare_target\x18\x04 \x01(\bR\vspareTarget\"\xab\x02\n" +
 	"\x05Hello\x12\x15\n" +
 	"\x06run_id\x18\x01 \x01(\tR\x05runId\x12\x1a\n" +
 	"\breplaces\x18\x02 \x01(\tR\breplaces\x12\x12\n" +
@@ -2256,7 +2264,8 @@ const file_plugin_forkguard_proto_rawDesc = "" +
 	"\tplaybooks\x18\x06 \x03(\tR\tplaybooks\x12)\n" +
 	"\x06limits\x18\a \x01(\v2\x11.forkguard.LimitsR\x06limits\x12\x1f\n" +
 	"\vown_threads\x18\b \x03(\x05R\n" +
-	"ownThreads\"i\n" +
+	"ownThreads\x12!\n" +
+	"\fstack_folder\x18\t \x01(\tR\vstackFolder\"i\n" +
 	"\vPlayStarted\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05hosts\x18\x02 \x01(\x05R\x05hosts\x12\x14\n" +

@@ -28,6 +28,13 @@ func Serve(config Config) error {
 	signal.Ignore(syscall.SIGPIPE)
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, syscall.SIGTERM, syscall.SIGHUP)
+	dumps := make(chan os.Signal, 1)
+	signal.Notify(dumps, syscall.SIGUSR1)
+	go func() {
+		for range dumps {
+			s.DumpStacks()
+		}
+	}()
 
 	failed := make(chan error, 1)
 	go func() {

@@ -66,6 +66,10 @@ class Era(metaclass=abc.ABCMeta):
         """How many texts Ansible masks in its output."""
         return 0
 
+    def stack_folder(self) -> str:
+        """Where Ansible's processes write their stacks on SIGUSR1, in the versions that do."""
+        return ""
+
     def outcome(self, result: Any) -> str:
         parts = [result, *(item for item in _items(result) if isinstance(item, dict))]
         for outcome in ("unreachable", "failed"):

@@ -1,11 +1,12 @@
 """Ansible 2.22: secrets are masked wherever they appear, and workers dump their stacks on SIGUSR1."""
 
 import contextlib
-from pathlib import Path
+import os
+import tempfile
 from typing import Any, FrozenSet, Iterator, List
 
 from ansible import constants
-from ansible.module_utils._internal import _secrets
+from ansible.module_utils._internal import _debug, _secrets
 
 from .base import Setting
 from .unified import Unified
@@ -19,8 +20,17 @@ class Masking(Unified):
     def secret_count(self) -> int:
         return len(_MASKER._secrets)
 
+    def stack_folder(self) -> str:
+        folder = os.path.expanduser(os.path.join(constants.ANSIBLE_HOME, "debug"))
+        return folder if os.path.isdir(folder) else tempfile.gettempdir()
+
     def settings(self) -> List[Setting]:
-        return [*super().settings(), ("secrets", self._read_secrets, self._take_secrets)]
+        return [
+            *super().settings(),
+            ("secrets", self._read_secrets, self._take_secrets),
+            # A fork has this handler from birth. Without it, the signal would end the template or a new worker.
+            ("stack folder", self.stack_folder, _debug.register_for_stacktrace),
+        ]
 
     def _read_secrets(self) -> FrozenSet[str]:
         if len(self._known) != self.secret_count():  # none is ever dropped
@@ -36,7 +46,6 @@ class Masking(Unified):
         if not _MASKER._secrets <= self._known:
             vars(_MASKER).update(_matcher=type(_MASKER._matcher)(), _secrets=set(), _forms=set(), _json_forms={})
         _MASKER.register_secret_texts(self._known - _MASKER._secrets)
-        folder = Path(constants.ANSIBLE_HOME).expanduser() / "debug"
-        worker._stacktrace_dir = str(folder) if folder.is_dir() else None
+        worker._stacktrace_dir = self.stack_folder()
         with super().streams_for(worker):
             yield

@@ -215,6 +215,7 @@ class Guard:
             playbooks=[str(path) for path in context.CLIARGS.get("args", ())] if "listtasks" in context.CLIARGS else [],
             limits=self._options.limits,
             own_threads=[self.pump.thread_id],
+            stack_folder=ERA.stack_folder(),
         )
         yield from self._play
         yield from self.dispatcher.recap()
