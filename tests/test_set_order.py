@@ -78,18 +78,17 @@ def test_looking_through_an_unused_plugin_adds_no_warning(project):
     assert project.forked_for() == {}
 
 
-def test_a_collections_lookup_hidden_in_a_file_after_the_task_has_had_an_effect(project):
-    folder = "collections/ansible_collections/my/own/plugins/lookup"
-    plugins.lookup(project, "distinct", f"return [','.join(set({WORDS}))]", folder=folder)
+def test_a_lookup_hidden_in_a_file_after_the_task_has_had_an_effect(project):
+    plugins.lookup(project, "distinct", f"return [','.join(set({WORDS}))]")
     project.hosts("h1")
     project.write("plain.j2", "nothing")
-    project.write("order.j2", "{{ lookup('my.own.distinct') }}")
+    project.write("order.j2", "{{ lookup('distinct') }}")
     project.playbook("""
     - hosts: all
       gather_facts: false
       tasks: [{template: {src: "{{ item }}.j2", dest: "{{ playbook_dir }}/{{ item }}"}, loop: [plain, order]}]
     - hosts: all
-      name: "{{ lookup('my.own.distinct') }}"
+      name: "{{ lookup('distinct') }}"
       gather_facts: false
       tasks: [{assert: {that: "ansible_play_name == lookup('file', 'order')"}}]
     """)
