@@ -60,7 +60,7 @@ def test_redis_of_old_ansible(project, redis):
 def test_a_third_party_cache_is_read_by_a_fork(project):
     project.write(
         "cache_plugins/lite.py",
-        '''
+        """
         DOCUMENTATION = "{name: lite, options: {}}"
 
         import json, sqlite3
@@ -89,7 +89,7 @@ def test_a_third_party_cache_is_read_by_a_fork(project):
                 return key in self.keys()
 
             flush = copy = None
-        ''',
+        """,
     )
     project.env["ANSIBLE_CACHE_PLUGINS"] = str(project.dir / "cache_plugins")
     check_cache(project, "auto", "lite", "")

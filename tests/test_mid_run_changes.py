@@ -28,7 +28,7 @@ def test_a_collection_upgraded_in_mid_run(project, named):
     project.hosts("h1")
     for version in ("old", "new"):
         for name in ("old", "new"):
-            module = f"#!/bin/sh\n# WANT_JSON\necho '{{\"by\": \"{name}\"}}'"
+            module = f'#!/bin/sh\n# WANT_JSON\necho \'{{"by": "{name}"}}\''
             project.write(f"{version}/plugins/modules/{name}.py", module)
         routing = f"plugin_routing: {{modules: {{probe: {{redirect: near.by.{version}}}}}}}"
         project.write(f"{version}/meta/runtime.yml", routing)

@@ -50,7 +50,7 @@ def test_a_plugin_that_the_task_names_sees_the_state_of_its_own_moment(project, 
 
 
 def test_a_plugin_hidden_in_a_file_or_another_hosts_variables(project, journal):
-    project.hosts("h1", "h2 seen=\"{{ 1 | noted }}\"")
+    project.hosts("h1", 'h2 seen="{{ 1 | noted }}"')
     project.write("plain.j2", "{{ inventory_hostname }}")
     project.write("hidden.j2", "{{ 1 | noted }}")
     project.write("effect.j2", "{{ lookup('pipe', 'echo once >>ledger') }}{{ 1 | noted }}")

@@ -1,5 +1,7 @@
 """A set's order follows the hash seed, and must be the same in the controller and in every worker."""
 
+import sys
+
 import pytest
 
 from harness import plugins
@@ -37,60 +39,102 @@ def test_sets_that_ansible_and_jinja_make(project):
     assert project.forked_for() == {}
 
 
-def test_subtraction_is_otherwise_as_on_stock(project):
-    project.hosts("h1")
-    expressions = ["5 - 3", "n - 1.5", "n - 'text'", "n - missing", "d.keys() - 1", "(d.keys() - []) | type_debug"]
-    expressions += ["(d.keys() - []) | list", "(d.keys() - []) | string", "(d.keys() - []) | to_json"]
-    tasks = "".join(f'- {{debug: {{msg: "{{{{ {text} }}}}"}}, ignore_errors: true}}\n' for text in expressions)
-    tasks += '- set_fact: {kept: "{{ d.keys() - [] }}"}\n  ignore_errors: true\n'
-    tasks += '- debug: {msg: "{{ kept | default(0) | type_debug }} {{ kept | default(0) }}"}'
-    project.tasks(tasks, vars={"n": 4, "d": {"x": 1}})
-    project.as_on_stock()
-    assert project.forked_for() == {}
-
-
 def test_a_variable_that_holds_a_set(project):
     variables = f"words: !!set {{{', '.join(WORDS)}}}\nin_order: \"{{{{ words | join(',') }}}}\""
     run_in_a_task_and_then_in_the_controller(project, variables)
     assert "holds a set" in project.forked_for()["first"]
 
 
-def test_another_hosts_set(project):
+SET = f"words: !!set {{{', '.join(WORDS)}}}"
+LATE_READ = "- {raw: 'true', failed_when: hostvars.h2.words | list | first == 9, name: late}"
+SOURCES = {
+    "host_vars": ("host_vars/h2.yml", SET, ""),
+    "inventory": ("inventory", f'h1\nh2 words="{set(range(9))}"\n[all:vars]\nansible_connection=local', ""),
+    "stored": ("words.yml", SET, "- {include_vars: words.yml, delegate_to: h2, delegate_facts: true}\n"),
+}
+
+
+# Later, the INI inventory turns a set into a list.
+@pytest.mark.parametrize(
+    "source", ["host_vars", "stored", pytest.param("inventory", marks=pytest.mark.versions(until="2.18"))]
+)
+def test_a_set_that_a_task_could_meet_after_an_effect(project, source):
     project.hosts("h1", "h2")
-    project.write("host_vars/h2.yml", f"words: !!set {{{', '.join(WORDS)}}}")
-    project.write("order.yml", "in_order: \"{{ hostvars.h2.words | join(',') }}\"")
-    project.playbook(SHOW_THEN_NAME)
-    assert project.run("-e", "@order.yml", "--limit", "h1").rc == 0
+    path, text, storing = SOURCES[source]
+    project.write(path, text)
+    project.tasks(f"- {{debug: null, when: false}}\n{storing}{LATE_READ}")
+    assert project.run().rc == 0
+    assert "holds a set" in project.forked_for()["late"]
 
 
-@pytest.mark.parametrize("body", ["{word for word in value}", "shuffling.distinct(value)"])
+@pytest.mark.parametrize("body", ["{word for word in value}", "(word for word, _ in {(word, None) for word in value})"])
 def test_a_third_party_filter_that_the_controller_calls_later(project, body):
-    plugins.library(project, "shuffling", "distinct = set")
-    plugins.function(project, "distinct", f"return ','.join({body})", "import shuffling" * ("shuffling" in body))
+    plugins.function(project, "distinct", f"return ','.join({body})")
     run_in_a_task_and_then_in_the_controller(project, f'in_order: "{{{{ {WORDS} | distinct }}}}"')
-    assert project.forked_for()["first"] == "filter distinct"
+    assert "first" not in project.forked_for()
 
 
-def test_looking_through_an_unused_plugin_adds_no_warning(project):
-    plugins.lookup(project, "unused", r"return ['\d']")
-    project.tasks("- debug:")
-    project.as_on_stock(env={"PYTHONWARNINGS": "always:invalid escape,always::SyntaxWarning"})
-    assert project.forked_for() == {}
-
-
-def test_a_lookup_hidden_in_a_file_after_the_task_has_had_an_effect(project):
-    plugins.lookup(project, "distinct", f"return [','.join(set({WORDS}))]")
+def test_a_collections_lookup_hidden_in_a_file_after_the_task_has_had_an_effect(project):
+    folder = "collections/ansible_collections/my/own/plugins/lookup"
+    plugins.lookup(project, "distinct", f"return [','.join(set({WORDS}))]", folder=folder)
     project.hosts("h1")
     project.write("plain.j2", "nothing")
-    project.write("order.j2", "{{ lookup('distinct') }}")
+    project.write("order.j2", "{{ lookup('my.own.distinct') }}")
     project.playbook("""
     - hosts: all
       gather_facts: false
       tasks: [{template: {src: "{{ item }}.j2", dest: "{{ playbook_dir }}/{{ item }}"}, loop: [plain, order]}]
     - hosts: all
-      name: "{{ lookup('distinct') }}"
+      name: "{{ lookup('my.own.distinct') }}"
       gather_facts: false
       tasks: [{assert: {that: "ansible_play_name == lookup('file', 'order')"}}]
     """)
     assert project.run().rc == 0
-    assert "template" in project.forked_for()
+    assert "template" not in project.forked_for()
+
+
+def write_play_that_compares_orders(project, before=""):
+    project.hosts("h1")
+    tasks = before + "- assert: {that: ansible_play_name == joined}"
+    joined = "{{ a | difference(b) | join(',') }}"
+    project.tasks(tasks, name=joined, vars={**VARIABLES, "joined": joined})
+
+
+def test_the_order_outlasts_a_restart_of_the_template(project):
+    plugins.library(project, "present", "")
+    write_play_that_compares_orders(project, "- command: touch {{ playbook_dir }}/lib/installed.py\n")
+    assert project.run().rc == 0
+    assert project.forked_for() == {}
+
+
+def test_a_seed_that_the_user_has_set(project):
+    write_play_that_compares_orders(project)
+    assert project.run(env={"PYTHONHASHSEED": "0"}).rc == 0
+    assert project.forked_for() == {}
+
+
+# Runs a command under a seccomp filter whose answer to ptrace is the first argument.
+WITHOUT_PTRACE = """
+import ctypes, os, platform, struct, sys
+ptrace = {"x86_64": 101, "aarch64": 117}[platform.machine()]
+steps = [(0x20, 0, 0, 0), (0x15, 0, 1, ptrace), (0x06, 0, 0, int(sys.argv[1])), (0x06, 0, 0, 0x7FFF0000)]
+code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in steps))
+prctl, word = ctypes.CDLL(None).prctl, ctypes.c_ulong
+assert prctl(38, word(1), word(0), word(0), word(0)) == 0
+assert prctl(22, word(2), struct.pack("HP", len(steps), ctypes.addressof(code))) == 0
+os.execvp(sys.argv[2], sys.argv[2:])
+"""
+
+
+@pytest.mark.parametrize("answer", [0x50001, 0x80000000], ids=["refused", "fatal"])
+def test_where_tracing_is_forbidden_auto_forks_and_spawn_spawns(project, answer):
+    confined = (sys.executable, "-c", WITHOUT_PTRACE, answer, "forkguard", "run", "--", "ansible-playbook", "play.yml")
+    plugins.library(project, "present", "")
+    write_play_that_compares_orders(project, "- {debug: null, name: first}\n")
+    assert project.run(*confined, guard=None).rc == 0
+    assert ["hash seed" in reason for reason in project.forked_for().values()] == [True, True]
+
+    project.tasks("- command: touch {{ playbook_dir }}/lib/installed.py\n- debug:")
+    assert project.run(*confined, guard=None, mode="spawn").rc == 0
+    assert project.forked_for() == {}
+    assert not any("restart" in line for record in project.records() for line in record)

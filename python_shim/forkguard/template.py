@@ -18,6 +18,11 @@ def main() -> None:
     run_dir, controller = sys.argv[1:]
     script, environment, directory = os.path.abspath(__file__), dict(os.environ), os.getcwd()
     interpreter, sys.path[:] = json.loads(environment["FORKGUARD_TEMPLATE"])
+    command = [*interpreter, script, run_dir, controller]
+    if "FORKGUARD_LOADER" in environment:
+        command.insert(0, environment["FORKGUARD_LOADER"])
+        with open("/proc/self/comm", "w") as name:  # or `ps` and findings would show the loader's
+            name.write(os.path.basename(sys.executable))
 
     def restart(sidecar_fd: int) -> None:
         """Shed every thread, and keep the pid, the children and the sidecar."""
@@ -28,7 +33,7 @@ def main() -> None:
             os.dup2(null, stream)
         os.closerange(_SIDECAR_FD + 1, 1024)
         os.chdir(directory)
-        os.execve(sys.executable, [*interpreter, script, run_dir, controller], environment)
+        os.execve(command[0], command, environment)
 
     runpy.run_path(os.path.join(os.path.dirname(script), "bootstrap.py"))
     from forkguard.worker import quick_import

@@ -43,6 +43,7 @@ class Terms(NamedTuple):
     plugins_need_a_fork: bool = False  # third-party ones
     is_open: bool = False  # and one may yet be called, so the worker asks leave before its first effect
     refusal: str = ""
+    hashes: int = 0  # the controller's probe
 
 
 class Escaped(NamedTuple):

@@ -56,7 +56,8 @@ func (s *Supervisor) stoppedAtBirth() (victims []lifetime.Victim) {
 	}
 	table, _ := procs.ReadTable()
 	for _, entry := range table.All() {
-		if !slices.Equal(procs.Arguments(entry.PID), s.template.Command) { // it names the run's directory
+		// The command names the run's directory. A loader may come before it.
+		if arguments := procs.Arguments(entry.PID); !slices.Equal(arguments[max(len(arguments)-len(s.template.Command), 0):], s.template.Command) {
 			continue
 		}
 		if process, err := lifetime.Hold(entry.ID); err == nil && process.Opened.State == procs.Stopped {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"forkguard/plugin"
+	"forkguard/sidecar/hashseed"
 	"forkguard/sidecar/lifetime"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/record"
@@ -91,7 +92,8 @@ func Start(config Config) (*Supervisor, error) {
 		tasks: map[uint32]*task{}, workers: map[int]*worker{},
 	}
 	if len(config.Template) > 0 {
-		if s.template, err = startTemplate(config.Template, config.Env); err != nil {
+		seed := hashseed.Of(config.Controller, config.Env)
+		if s.template, err = startTemplate(config.Template, config.Env, seed); err != nil {
 			return nil, fmt.Errorf("cannot start the template: %w; "+
 				"check the limit on processes (ulimit -u), or set FORKGUARD_MODE=watch", err)
 		}

@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"forkguard/sidecar/hashseed"
 	"forkguard/sidecar/lifetime"
 )
 
@@ -37,12 +38,13 @@ type templateListener interface {
 type templateProcess struct {
 	*lifetime.Process
 	Command        []string
+	seed           *hashseed.Seed
 	socket, stderr *os.File
 }
 
 // startTemplate runs the command in this process's session and group, with its limits
-// and umask.
-func startTemplate(command, env []string) (*templateProcess, error) {
+// and umask, and with the controller's hashes.
+func startTemplate(command, env []string, seed *hashseed.Seed) (*templateProcess, error) {
 	path, err := exec.LookPath(command[0])
 	if err != nil {
 		return nil, err
@@ -65,7 +67,7 @@ func startTemplate(command, env []string) (*templateProcess, error) {
 
 	// Not os/exec, whose Wait would hold a thread for the whole run.
 	files := []uintptr{null.Fd(), null.Fd(), childStderr.Fd(), childSocket.Fd()}
-	pid, err := syscall.ForkExec(path, command, &syscall.ProcAttr{Env: env, Files: files, Sys: lifetime.Dependent()})
+	pid, err := seed.Start(path, command, syscall.ProcAttr{Env: env, Files: files, Sys: lifetime.Dependent()})
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -73,7 +75,7 @@ func startTemplate(command, env []string) (*templateProcess, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &templateProcess{Process: process, Command: command, socket: socket, stderr: stderr}, nil
+	return &templateProcess{Process: process, Command: command, seed: seed, socket: socket, stderr: stderr}, nil
 }
 
 func socketPair() (ours, theirs *os.File, err error) {
@@ -109,6 +111,10 @@ func (t *templateProcess) Listen(listener templateListener) {
 		switch n, _ := fmt.Sscan(lines.Text(), &word, &first, &second); {
 		case word == "ready":
 			ready = true
+		case word == "restarting":
+			t.seed.Restart(t.PID, func() { go func() { _, _ = t.socket.WriteString("exec\n") }() })
+		case word == "again":
+			t.Fork(1)
 		case word == "forked" && n == 2:
 			listener.Forked(first)
 		case word == "failed" && n == 2:

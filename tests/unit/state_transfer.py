@@ -17,6 +17,7 @@ from ansible.vars.manager import VariableManager
 from forkguard.state import Unfaithful, shelf, variables
 from forkguard.state.history import History
 from forkguard.state.library import Library
+from forkguard.state.sets import SetWatch
 from forkguard.state.shelf import SHELF
 
 HOSTS = ["h%d" % number for number in range(100)]
@@ -49,7 +50,7 @@ class Transfer(unittest.TestCase):
 class Variables(Transfer):
     def setUp(self):
         super().setUp()
-        self.packer = variables.VariablePacker(self.library)
+        self.packer = variables.VariablePacker(self.library, SetWatch())
 
     def job(self, task_vars, host="h1"):
         """What the worker sees. `sent` is then the bytes that this took."""

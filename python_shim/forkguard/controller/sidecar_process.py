@@ -12,7 +12,7 @@ from typing import List
 
 from ansible import constants
 
-from .. import GuardError, rundir, wire
+from .. import GuardError, hashes, rundir, wire
 from .deputy import Deputy
 from .home import Home
 
@@ -40,10 +40,11 @@ class Launcher:
             self.template = ["--", *interpreter, script, self.home.first, str(os.getpid())]
             self._environment.update(
                 FORKGUARD_TEMPLATE=json.dumps([interpreter, list(map(str, sys.path))]),
+                FORKGUARD_HASHES=hashes.for_sidecar(),
                 # Importing Ansible makes a folder there, which so goes with the controller's.
                 ANSIBLE_LOCAL_TEMP=constants.DEFAULT_LOCAL_TMP,
             )
-            # Forks all order a set alike, and so must the workers of a template and of its replacement.
+            # Where the sidecar cannot pass the secret on, `spawn` mode's workers at least agree with each other.
             self._environment.setdefault("PYTHONHASHSEED", str(1 + random.SystemRandom().getrandbits(31)))
             if constants.CONFIG_FILE:
                 self._environment["ANSIBLE_CONFIG"] = str(constants.CONFIG_FILE)

@@ -2,15 +2,14 @@
 
 from typing import Any, Dict, Optional, Tuple
 
-from .. import patching, wire
+from .. import hashes, patching, wire
 from ..compat import ERA
-from ..state import Unfaithful, graph, vars_folders
+from ..state import Unfaithful, graph, sets, vars_folders
 from ..state.descriptors import SharedDescriptors
 from ..state.history import History, Moment
 from ..state.jobs import JobPacker
 from ..state.library import Library, Parcel
 from ..state.settings import SettingsReader
-from ..thirdparty import set_makers
 from ..thirdparty.changes import Changes
 from ..thirdparty.installed import Installed
 from ..thirdparty.loaded import Loaded, foreign_jinja_extension
@@ -26,8 +25,8 @@ class Source:
         self._installed = Installed()
         self._loaded = Loaded()
         self._library = Library(self.history)
-        self._jobs = JobPacker(self._library)
-        self._has_set_makers = False
+        self._jobs = JobPacker(self._library, self.history.sets)
+        self._hashes_differ = False
         self._needs: Optional[TaskNeeds] = None
         self._handed_back: Dict[str, str] = {}  # the reason, by task
         self._difference: Any = None  # from a fresh Ansible: the reason, where, and the controller's value
@@ -46,14 +45,6 @@ class Source:
     def installs(self) -> int:
         """The serial of a setting that changes when a library is installed. Older workers are then of no use."""
         return next(parcel.serial for parcel in self.settings if parcel.key == ("installs",))
-
-    @property
-    def _plugins_need_a_fork(self) -> bool:
-        return self._loaded.has_plugins or self._has_set_makers
-
-    @property
-    def _hidden_calls_matter(self) -> bool:
-        return self._loaded.is_within_reach or self._has_set_makers
 
     def begin_play(self, connection_lock: int) -> None:
         self.descriptors.connection_lock = connection_lock
@@ -84,24 +75,24 @@ class Source:
             if loaded.has_plugins and (need.reads_more or new_task and not may_fork):
                 self.history.notice_direct_changes(worker._variable_manager)
             job.blob, job.parcels = self._jobs.pack(worker, may_fork)
+            if may_fork and self.history.sets.found:
+                raise Unfaithful(sets.FOUND)
             job.settings = self.settings
             job.generation = self._library.generation
             job.flavour = ERA.flavour(worker._task_vars)
             # The controller waits only if it holds state that would move on meanwhile.
             job.is_open = need.reads_more and loaded.is_within_reach
-            is_open = need.reads_more and self._hidden_calls_matter
-            job.terms = wire.Terms(may_fork, may_fork and self._plugins_need_a_fork, is_open, job.refusal)
+            job.terms = wire.Terms(may_fork, may_fork and loaded.has_plugins, job.is_open, job.refusal, hashes.PROBE)
             job.moment = self.history.begin(worker, self._library.files_version())
 
     def note_handed_back(self, task_id: str, reason: str, difference: Any) -> None:
+        self._hashes_differ |= reason == hashes.DIFFER
         if difference is None:
             self._handed_back[task_id] = reason
         else:
             self._difference = reason, difference, self._outlined(*difference)
 
     def answer(self, key: graph.Key, neighbours: int, moment: Moment) -> Any:
-        if key[0] == graph.SET_ORDER:
-            return list(key[1]), ()
         with self.history.lock:
             return self._library.answer(key, neighbours, moment)
 
@@ -112,19 +103,26 @@ class Source:
         if reason:
             # What they remember may be what was changed.
             patching.undo_all(patching.SPEED)
-        return reason or (self._installed.replaced if may_fork else "")
+        if reason or not may_fork:
+            return reason
+        return (
+            sets.FOUND
+            if self.history.sets.found
+            else hashes.DIFFER
+            if self._hashes_differ
+            else self._installed.replaced
+        )
 
     def _need(self, worker: Any, new_task: bool) -> Need:
         task = worker._task
         if task._uuid in self._handed_back:
             return Need(self._handed_back[task._uuid])
-        if new_task and not self._hidden_calls_matter:
-            self._has_set_makers = set_makers.are_installed()
-        if not self._plugins_need_a_fork:
+        self.history.sets.look_at_sources(worker._variable_manager, new_task)
+        if not self._loaded.has_plugins:
             return Need()
         if new_task or self._needs is None or self._needs.task is not task:
             self._needs = TaskNeeds(task, self._loaded)
-        return self._needs.of_host(worker._task_vars, self._hidden_calls_matter)
+        return self._needs.of_host(worker._task_vars)
 
     def _outlined(self, place: Any, name: str) -> Any:
         return self.changes.outline.get(place, {}).get(name)

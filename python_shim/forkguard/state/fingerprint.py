@@ -80,10 +80,6 @@ class Fingerprint:
         """Whether there is anything that could change."""
         return bool(self._sizes)
 
-    @property
-    def has_set_of_several(self) -> bool:
-        return any(len(found) > 1 for found in self._sets)
-
     def holds(self, fresh_dicts: Sequence[Any] = ()) -> bool:
         """Whether nothing has changed. Fresh dictionaries stand in for the first values."""
         self._dicts[: len(fresh_dicts)] = fresh_dicts

@@ -33,7 +33,6 @@ ATTRIBUTE = "attribute"  # token, name
 ENTRY = "entry"  # token, name of a mapping attribute, key
 ENTRY_KEYS = "keys"  # token, name of a mapping attribute
 VALUE = "value"  # serial number
-SET_ORDER = "order"  # how the set was made
 
 Key = Tuple[Any, ...]
 

@@ -10,6 +10,7 @@ from ansible.plugins.strategy import StrategyBase
 from .. import patching
 from . import fact_cache, graph
 from .fingerprint import CONTAINERS_ONLY, Fingerprint
+from .sets import SetWatch
 from .shelf import MISSING
 
 _FACT_WRITERS = {
@@ -55,6 +56,7 @@ class Moment:
 
 class History:
     def __init__(self) -> None:
+        self.sets = SetWatch()
         # Guards all of the below.
         self.lock = threading.RLock()
         self._epoch = Epoch(0)
@@ -112,6 +114,7 @@ class History:
         return _read_entry(manager, store, host)
 
     def _write_facts(self, store: str, write: Any, manager: Any, *args: Any, **kwargs: Any) -> Any:
+        self.sets.look_in_stored([*args, *kwargs.values()])
         with self.lock:
             self._remember(manager, store, args[0] if args else kwargs.get("host", kwargs.get("hostname")))
         # Without the lock, since a cache may stall. Every job in flight now reads the remembered state.
@@ -136,9 +139,10 @@ class History:
         self._before.setdefault(place, collections.deque()).append((self._changes, facts))
         self._order.append((self._changes, place))
 
-    def _write_inventory(self, write: Any, *args: Any, **kwargs: Any) -> Any:
+    def _write_inventory(self, write: Any, owner: Any, *args: Any, **kwargs: Any) -> Any:
+        self.sets.look_in_stored([*args, *kwargs.values()])
         self.new_epoch()
-        return write(*args, **kwargs)
+        return write(owner, *args, **kwargs)
 
 
 def attributes_now(node: Any) -> Dict[str, Any]:

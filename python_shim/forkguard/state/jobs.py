@@ -5,13 +5,14 @@ from typing import Any, Dict, List, Tuple
 
 from . import graph, variables
 from .library import Library, Parcel
+from .sets import SetWatch
 from .shelf import SHELF
 
 
 class JobPacker:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, sets: SetWatch) -> None:
         self._library = library
-        self._variables = variables.VariablePacker(library)
+        self._variables = variables.VariablePacker(library, sets)
 
     def pack(self, worker: Any, may_fork: bool) -> Tuple[bytes, List[Parcel]]:
         """The job's own pickle, and the parcels that its worker must hold."""

@@ -9,12 +9,11 @@ from ansible.errors import AnsibleError
 
 from .. import patching
 from . import graph
-from .fingerprint import CONTAINERS_ONLY, Fingerprint
+from .fingerprint import Fingerprint
 from .graph import Key
 
 MISSING: Any = object()
 _MOST_NEIGHBOURS = 255
-_SIGNS_OF_A_SET = (pickle.EMPTY_SET + pickle.MEMOIZE + pickle.MARK, b"_AnsibleTaggedSet")
 _set = object.__setattr__
 
 Parcels = Iterable[Tuple[Key, Any]]
@@ -38,13 +37,12 @@ _load_names = functools.lru_cache(maxsize=8)(pickle.loads)
 class _Item:
     """A pickle (None if there is no such thing, text if it could not be sent) until it is first used."""
 
-    __slots__ = ("blob", "fingerprint", "identities", "may_hold_set", "unpickler", "value")
+    __slots__ = ("blob", "fingerprint", "identities", "unpickler", "value")
 
     def __init__(self, blob: Any) -> None:
         self.blob = blob
         self.value = MISSING
         self.identities: Any = ()  # of the variables in it, in the controller; or LeftOut
-        self.may_hold_set = False
         self.fingerprint: Optional[Fingerprint] = None
         self.unpickler: Optional[pickle.Unpickler] = None
 
@@ -78,7 +76,6 @@ class Shelf:
     def __init__(self) -> None:
         self.pull: Callable[[Key, int], ContextManager[Tuple[Any, Parcels]]] = _no_controller
         self.hand_back: Callable[[str], None] = lambda reason: None
-        self.may_fork = False  # for this job
         self._pushed: Dict[Key, _Item] = {}
         self._pulled: Dict[Key, _Item] = {}  # good while the version of inventory and files lasts
         self._short_lived: Dict[Key, _Item] = {}
@@ -117,7 +114,7 @@ class Shelf:
                 self.hand_back(item.blob)
                 raise AnsibleError("forkguard: %s; set forkguard_mode to watch for this task" % item.blob)
             unpickler = pickle.Unpickler(io.BytesIO(item.blob))
-            item.value, item.may_hold_set, item.blob = unpickler.load(), _may_hold_set(item.blob), None
+            item.value, item.blob = unpickler.load(), None
             if isinstance(item.identities, LeftOut):
                 item.value, item.identities = item.identities.put_back(item.value, self.task_vars), ()
             if for_forks:
@@ -127,26 +124,9 @@ class Shelf:
                 item.fingerprint = Fingerprint((item.value,), graph.REACH) or None
         if item.fingerprint is not None:
             self._touched[id(item)] = item.fingerprint
-        if item.may_hold_set:
-            self._look_for_sets(_variables_in(key, item.value))
         if item.identities and id(item) not in self._joined:
-            self._join(item, _variables_in(key, item.value))
+            self._join(item, item.value[1]["vars"] if key[0] == graph.NODE else item.value)
         return item.value
-
-    def load_variables(self, blob: bytes) -> Any:
-        """Those that came with the job."""
-        variables = pickle.loads(blob)
-        if _may_hold_set(blob):
-            self._look_for_sets(variables)
-        return variables
-
-    def fork_for_a_set(self) -> None:
-        if self.may_fork:
-            self.hand_back("a variable holds a set, whose order only a fork shares with the controller")
-
-    def _look_for_sets(self, variables: Any) -> None:
-        if Fingerprint((variables,), CONTAINERS_ONLY).has_set_of_several:
-            self.fork_for_a_set()
 
     def _join(self, item: _Item, variables: Dict[Any, Any]) -> None:
         """What is one object in the controller is one here, so a change made in place shows through `hostvars`."""
@@ -264,14 +244,6 @@ class RemoteStore(MutableMapping[Any, Any]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
-
-
-def _may_hold_set(blob: bytes) -> bool:
-    return any(map(blob.__contains__, _SIGNS_OF_A_SET))
-
-
-def _variables_in(key: Key, value: Any) -> Any:
-    return value[1].get("vars") if key[0] == graph.NODE else value
 
 
 def _no_controller(key: Key, neighbours: int) -> Any:

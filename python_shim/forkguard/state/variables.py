@@ -1,6 +1,6 @@
 """Sends a task's variables, pickling as few of them as it can."""
 
-import gc
+import pickle
 from typing import Any, Dict, List, Optional, Tuple
 
 from ansible.vars import clean
@@ -9,8 +9,9 @@ from ..compat import ERA
 from ..speed.by_identity import ByIdentity
 from ..speed.facts import KnownFacts, LastCopy
 from . import Unfaithful, graph
-from .fingerprint import CONTAINERS_ONLY, Fingerprint
+from .fingerprint import Fingerprint
 from .library import Library, Parcel
+from .sets import SetWatch
 from .shelf import SHELF
 
 _PLAIN = frozenset((bool, int, float, type(None)))
@@ -46,8 +47,9 @@ class _OwnValues:
 
 
 class VariablePacker:
-    def __init__(self, library: Library) -> None:
+    def __init__(self, library: Library, sets: SetWatch) -> None:
         self._library = library
+        self._sets = sets
         self._previous: Variables = {}
         self._host_lists: Dict[str, Tuple[List[str], Parcel]] = {}
         self._own: Dict[str, _OwnValues] = {}
@@ -93,12 +95,15 @@ class VariablePacker:
     def _refuse_huge_values(self, rest: Variables) -> None:
         # The inventory's lists of names are cheap for their length, and come with many jobs.
         suspects = {name: value for name, value in rest.items() if name != "groups"}
-        if any(map(self._huge.get, suspects.values())) or _is_huge(suspects):
+        if any(map(self._huge.get, suspects.values())) or self._is_huge(suspects):
             for name, value in suspects.items():
-                if self._huge.get(value) or _is_huge(value):
+                if self._huge.get(value) or self._is_huge(value):
                     self._huge.put(value, True)
                     self._previous = {}  # or the next job would take it for a shared value
                     raise Unfaithful("variable %s, which is very large" % name)
+
+    def _is_huge(self, value: Any) -> bool:
+        return self._sets.look_in([value], _HUGE_VALUE) > _HUGE_VALUE
 
     def _take_facts(self, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
         """The facts, and the names of those that are variables too, unmarked and marked."""
@@ -161,14 +166,6 @@ class VariablePacker:
         own.fingerprint = own.parcel.fingerprint if own.parcel else Fingerprint((own.values,), graph.REACH)
 
 
-def _is_huge(value: Any) -> bool:
-    level, parts = [value], 0
-    while level and parts <= _HUGE_VALUE:
-        level = gc.get_referents(*(part for part in level if CONTAINERS_ONLY[type(part)]))
-        parts += len(level)
-    return parts > _HUGE_VALUE
-
-
 def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
     if own is None or own.fingerprint is None or not own.fingerprint.holds():
         return []
@@ -179,16 +176,16 @@ def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
 
 
 def unpack(blob: bytes, shared: Dict[str, int], bundle: Any, facts: Any, unmirrored: Optional[List[str]]) -> Variables:
-    variables: Variables = SHELF.load_variables(blob)
+    variables: Variables = pickle.loads(blob)
     get = SHELF.get
     for name, serial in shared.items():
         variables[name] = get((graph.VALUE, serial))
     if bundle:
         names, packed = bundle
-        values = SHELF.load_variables(packed) if isinstance(packed, bytes) else get(packed)
+        values = pickle.loads(packed) if isinstance(packed, bytes) else get(packed)
         variables.update({name: values[name] for name in names})
     if facts:
-        values, unmarked, marked = SHELF.load_variables(facts[0]), facts[1], facts[2]
+        values, unmarked, marked = pickle.loads(facts[0]), facts[1], facts[2]
         variables.update(clean.namespace_facts(values))
         variables.update({name: values[name] for name in unmarked})
         variables.update({name: ERA.promote_fact(values[name]) for name in marked})

@@ -7,7 +7,7 @@ from typing import Any, Callable, Dict, Iterable, List, Set, Tuple
 
 from .. import patching, speed, wire
 from ..compat import ERA
-from ..state import descriptors, fact_cache, graph, set_order, settings, shelf
+from ..state import descriptors, fact_cache, graph, settings, shelf
 from ..thirdparty import changes
 from . import channel, imports
 from .gate import Gate
@@ -31,7 +31,6 @@ class Inheritance:
         self._setters.update(descriptors=self._take_descriptors, outline=self._take_outline, installs=self._count)
         imports.install(self.gate)
         shelf.install_deferred_attributes()
-        set_order.install()
         patching.add(graph.VariableManager, graph.FACT_CACHE, fact_cache.MadeWhenRead(), patching.SPAWN)
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         patching.replace(os, "getppid", lambda: controller, patching.SPAWN)

@@ -14,7 +14,6 @@ from ansible.plugins import loader as plugin_loader
 
 from .. import patching
 from ..compat import ERA
-from ..state import set_order
 from ..state.imported import FUNCTION_TABLES, IMPORTED
 from ..thirdparty import builtin, origin, reach
 from .core_state import CoreState
@@ -102,8 +101,6 @@ class Plugins:
         if not self._is_new(module, ""):
             return
         self.on_loaded((module.__name__, module.__file__, "", ""))
-        if module.__file__.endswith("filter/mathstuff.py"):
-            patching.add(module, "set", set_order.set, patching.SPAWN)
         # The vars plugin's lists of files follow the controller's.
         if ".plugins.vars." not in module.__name__:
             self.core_state.keep_plugin(module)

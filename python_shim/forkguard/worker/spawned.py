@@ -12,7 +12,7 @@ from ansible.executor.process.worker import WorkerProcess
 from ansible.plugins import loader as plugin_loader
 from ansible.utils.multiprocessing import context as multiprocessing_context
 
-from .. import wire
+from .. import hashes, wire
 from ..compat import ERA
 from ..notes import Notes
 from ..state import jobs, mitogen, plugin_paths, reason_for, settings, vars_folders
@@ -80,7 +80,8 @@ class SpawnedWorker:
         new_settings, stock, blob, terms, is_spent = pickle.loads(frame[1])
         del frame
         self._gate.begin(terms)
-        SHELF.may_fork = terms.may_fork
+        if terms.may_fork and terms.hashes != hashes.PROBE:
+            self._gate.hand_back(hashes.DIFFER)
         try:
             if self._inheritance.apply(new_settings) or first:
                 self._hygiene.expect_present_state()

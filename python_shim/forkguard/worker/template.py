@@ -29,7 +29,7 @@ _FORK_ORDER = b"fork\n"
 class Template:
     def __init__(self, run_dir: str, controller: int, sidecar_fd: int, restart: Any) -> None:
         self._run_dir = run_dir
-        self._restart = restart
+        self._execute_again = restart
         self._inheritance = Inheritance(run_dir, controller)
         self._inheritance.make_room = self._make_room
         self._sidecar = sidecar_fd
@@ -88,7 +88,7 @@ class Template:
         self._inheritance.apply(settings)
         if not is_first and self._inheritance.installs != installs:
             # An import that failed here may now succeed.
-            self._restart(self._sidecar)
+            self._restart()
         if preloads and not self._preloaded:
             _warm_up()
         for preload in preloads:
@@ -115,7 +115,14 @@ class Template:
         # What the import prints, each fork of the controller would print again.
         if hygiene.thread_count() > 1 or output.getvalue() and name not in IMPORTED.names:
             self._controller.send(wire.frame(wire.SPOILED, wire.dumps(name)))
-            self._restart(self._sidecar)
+            self._restart()
+
+    def _restart(self) -> None:
+        """The sidecar must be ready to pass the hashes on. Orders that come before its answer are given back."""
+        self._tell("restarting")
+        while os.read(self._sidecar, len(_FORK_ORDER)) == _FORK_ORDER:
+            self._tell("again")
+        self._execute_again(self._sidecar)
 
     def _fork(self) -> None:
         sys.stdout.flush()

@@ -1,4 +1,5 @@
 """Lists machines from an API, with no timeout."""
+
 import http.client
 import socket
 
@@ -6,12 +7,12 @@ from ansible.plugins.inventory import BaseInventoryPlugin
 
 
 class InventoryModule(BaseInventoryPlugin):
-    NAME = 'cloud_api'
+    NAME = "cloud_api"
 
     def parse(self, inventory, loader, path, cache=True):
         silent = socket.socket()  # the kernel takes the connection, and nobody answers
-        silent.bind(('127.0.0.1', 0))
+        silent.bind(("127.0.0.1", 0))
         silent.listen(1)
         api = http.client.HTTPConnection(*silent.getsockname())
-        api.request('GET', '/machines')
+        api.request("GET", "/machines")
         api.getresponse()

@@ -1,4 +1,5 @@
 """Walks the loaded libraries on a background thread just as the victim's worker is about to be forked."""
+
 import ctypes
 import threading
 
@@ -17,13 +18,13 @@ def walk_libraries(started, finish):
 
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
-    CALLBACK_TYPE = 'notification'
-    CALLBACK_NAME = 'profiler'
+    CALLBACK_TYPE = "notification"
+    CALLBACK_NAME = "profiler"
     walker = None
     finish = threading.Event()
 
     def v2_runner_on_start(self, host, task):
-        if host.name == 'victim' and task.name == 'Call a native library':
+        if host.name == "victim" and task.name == "Call a native library":
             started = threading.Event()
             self.walker = threading.Thread(target=walk_libraries, args=(started, self.finish), daemon=True)
             self.walker.start()

@@ -3,7 +3,7 @@ import sys
 
 from ansible.plugins.lookup import LookupBase
 
-sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), '..', 'lib'))
+sys.path.insert(0, os.path.join(os.path.dirname(os.path.abspath(__file__)), "..", "lib"))
 import metrics_client
 
 
