@@ -1,7 +1,8 @@
 """A set's order follows its elements' hashes, so a worker needs the controller's. The sidecar sees to that."""
 
 import contextlib
-import sys
+
+from .compat import python
 
 # Equal in two processes only if they hash text, and None, alike.
 PROBE = hash(("forkguard", None))
@@ -15,5 +16,5 @@ def for_sidecar() -> str:
         import ctypes
 
         secret = (ctypes.c_char * _SECRET_BYTES).in_dll(ctypes.pythonapi, "_Py_HashSecret")
-        return "%s %d" % (secret.raw.hex(), id(None) if sys.version_info < (3, 12) else 0)
+        return "%s %d" % (secret.raw.hex(), id(None) if python.NONE_HASHES_ITS_ADDRESS else 0)
     return ""

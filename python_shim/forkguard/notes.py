@@ -67,6 +67,7 @@ class Notes:
 
     def move_above(self, highest: int) -> None:
         if 0 <= self.descriptor <= highest:
+            # The old one closes last, so that a request for stacks finds one open.
             low, self.descriptor = self.descriptor, fcntl.fcntl(self.descriptor, fcntl.F_DUPFD_CLOEXEC, highest + 1)
             self._write_own_stack_when_asked()
             self.record_crashes()

@@ -36,7 +36,7 @@ def main() -> None:
         os.execve(command[0], command, environment)
 
     runpy.run_path(os.path.join(os.path.dirname(script), "bootstrap.py"))
-    from forkguard.worker import quick_import
+    from forkguard.compat import quick_import
 
     quick_import.prepare()
     from forkguard.worker.template import Template

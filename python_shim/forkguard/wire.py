@@ -7,14 +7,14 @@ import struct
 from typing import Any, NamedTuple, Optional, Tuple
 
 # To the controller.
-HELLO = 1  # (role, pid, the serials of the settings that it has, the parcels that it holds)
+HELLO = 1  # (role, pid, the serials of the settings that it has, the pickles that it holds)
 MESSAGE = 2  # anything that Ansible queues, but the task's result
 RESULT = 3
 DONE = 4  # whether the worker can take another job
 PULL = 5  # (key, how many neighbours to add)
 ESCAPED = 6  # Escaped: the worker is about to exit
 UNSENDABLE = 7  # Escaped: the result cannot be pickled
-SPOILED = 8  # the module whose import left the template with a thread or printed something, or PARCELS
+SPOILED = 8  # the module whose import left the template with a thread or printed something, or PICKLES
 HANDED_BACK = 9  # (why the job needs a fork, the entry of the outline that differs or None): the worker exits
 REFUSED = 10  # a job with a bad option was not skipped: the worker exits
 COMMIT = 11  # an open job asks leave to have an effect, and waits for COMMITTED
@@ -33,7 +33,7 @@ TEMPLATE = "template"
 WORKERS_CHILD = "child"
 DESCRIPTORS = "descriptors"
 
-PARCELS = "(parcels)"
+PICKLES = "(pickles)"
 
 
 class Terms(NamedTuple):

@@ -28,6 +28,7 @@ func Serve(config Config) error {
 	signal.Ignore(syscall.SIGPIPE)
 	asked := make(chan os.Signal, 1)
 	signal.Notify(asked, syscall.SIGTERM, syscall.SIGHUP)
+	// Apart from the above, so that a dump that blocks on its folder cannot keep us from stopping.
 	dumps := make(chan os.Signal, 1)
 	signal.Notify(dumps, syscall.SIGUSR1)
 	go func() {

@@ -49,10 +49,10 @@ class Dispatching(unittest.TestCase):
         self.dispatcher.join(link)
         return link
 
-    def submit(self, flavour=None, **description):
+    def submit(self, isolation=None, **description):
         process = SimpleNamespace(_task=SimpleNamespace(_uuid="task"), _final_q=self.inbox)
         job = Job(len(self.jobs) + 1, process, None, self.dispatcher)
-        job.blob, job.flavour, job.moment = b"job %d" % job.number, flavour, SimpleNamespace(version=0)
+        job.blob, job.isolation, job.queued = b"job %d" % job.number, isolation, SimpleNamespace(version=0)
         self.jobs.append(job)
         self.dispatcher.submit(job, description)
         return job
@@ -115,7 +115,7 @@ class Dispatching(unittest.TestCase):
         self.assertTrue(link.closed)
         self.assertEqual(self.story(second), ["queued"])
 
-    def test_a_worker_of_another_flavour_makes_room(self):
+    def test_a_worker_of_another_isolation_makes_room(self):
         link = self.worker()
         self.finish(self.submit("one"))
         job = self.submit("another")

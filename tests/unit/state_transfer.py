@@ -1,4 +1,4 @@
-"""A controller's library and a worker's shelf, joined in one process. It must run on Python 3.6."""
+"""A controller's sender and a worker's receiver, joined in one process. It must run on Python 3.6."""
 
 import contextlib
 import importlib
@@ -14,16 +14,16 @@ from ansible.inventory.manager import InventoryManager
 from ansible.parsing.dataloader import DataLoader
 from ansible.vars.manager import VariableManager
 
-from forkguard.state import Unfaithful, shelf, variables
+from forkguard.state import Unfaithful, receiver, variables
 from forkguard.state.history import History
-from forkguard.state.library import Library
+from forkguard.state.receiver import RECEIVER
+from forkguard.state.sender import Sender
 from forkguard.state.sets import SetWatch
-from forkguard.state.shelf import SHELF
 
 HOSTS = ["h%d" % number for number in range(100)]
 HISTORY = History()
 HISTORY.follow_changes()
-shelf.install_deferred_attributes()
+receiver.install_deferred_attributes()
 
 
 def large(seed="x"):
@@ -32,17 +32,17 @@ def large(seed="x"):
 
 class Transfer(unittest.TestCase):
     def setUp(self):
-        self.library = Library(HISTORY)
+        self.sender = Sender(HISTORY)
         self.held = set()
         self.sent = 0
         self.pulls = 0
-        SHELF.tidy()
-        SHELF.stock(True, (), None)
+        RECEIVER.tidy()
+        RECEIVER.stock(True, (), None)
 
-    def ship(self, parcels):
+    def ship(self, pickles):
         """As the controller does: only those that the worker lacks."""
-        lacked = [(parcel.key, parcel.blob) for parcel in parcels if parcel.serial not in self.held]
-        self.held.update(parcel.serial for parcel in parcels)
+        lacked = [(pickled.key, pickled.blob) for pickled in pickles if pickled.serial not in self.held]
+        self.held.update(pickled.serial for pickled in pickles)
         self.sent += sum(len(blob) for _, blob in lacked)
         return lacked
 
@@ -50,15 +50,15 @@ class Transfer(unittest.TestCase):
 class Variables(Transfer):
     def setUp(self):
         super().setUp()
-        self.packer = variables.VariablePacker(self.library, SetWatch())
+        self.packer = variables.VariablePacker(self.sender, SetWatch())
 
     def job(self, task_vars, host="h1"):
         """What the worker sees. `sent` is then the bytes that this took."""
-        SHELF.tidy()
-        parcels = []
-        packed = self.packer.pack(host, task_vars, parcels, may_fork=True)
-        self.sent = len(self.library.packer.dumps(packed))
-        SHELF.stock(False, self.ship(parcels), None)
+        RECEIVER.tidy()
+        pickles = []
+        packed = self.packer.pack(host, task_vars, pickles, may_fork=True)
+        self.sent = len(self.sender.packer.dumps(packed))
+        RECEIVER.stock(False, self.ship(pickles), None)
         seen = variables.unpack(*packed)
         self.assertEqual(list(seen.items()), list(task_vars.items()))
         return seen
@@ -110,12 +110,12 @@ class Variables(Transfer):
 
     def test_a_sweep_forgets_only_what_ansible_has_let_go(self):
         kept = large()
-        parcel = self.library.value(kept)
-        forgotten = self.library.value(["x" * (8 << 20)])
-        self.library.sweep()
-        self.assertEqual(self.library.generation, 1)
-        self.assertIs(self.library.known_value(kept), parcel)
-        self.assertIsNone(self.library.known_value(forgotten.value))
+        pickled = self.sender.value(kept)
+        forgotten = self.sender.value(["x" * (8 << 20)])
+        self.sender.sweep()
+        self.assertEqual(self.sender.generation, 1)
+        self.assertIs(self.sender.known_value(kept), pickled)
+        self.assertIsNone(self.sender.known_value(forgotten.value))
 
 
 class Pulling(Transfer):
@@ -127,21 +127,21 @@ class Pulling(Transfer):
         for host in HOSTS:
             self.manager.set_nonpersistent_facts(host, {"name": host})
         HISTORY.new_epoch()
-        SHELF.pull = self.pull
+        RECEIVER.pull = self.pull
 
     @contextlib.contextmanager
     def pull(self, key, neighbours):
         self.pulls += 1
-        answers, parcels = self.library.answer(key, neighbours, self.moment)
-        yield answers, self.ship(parcels)
+        answers, pickles = self.sender.answer(key, neighbours, self.queued)
+        yield answers, self.ship(pickles)
 
     def job(self):
         """The worker's variable manager, for a job that is queued now."""
-        SHELF.tidy()
-        self.moment = HISTORY.begin(SimpleNamespace(_variable_manager=self.manager, _task_vars={}), 0)
-        self.addCleanup(HISTORY.end, self.moment)
-        SHELF.stock(False, self.ship([self.library.node(self.manager)]), self.moment.version)
-        return SHELF.node(self.library.tokens.of(self.manager))
+        RECEIVER.tidy()
+        self.queued = HISTORY.begin(SimpleNamespace(_variable_manager=self.manager, _task_vars={}), 0)
+        self.addCleanup(HISTORY.end, self.queued)
+        RECEIVER.stock(False, self.ship([self.sender.node(self.manager)]), self.queued.version)
+        return RECEIVER.node(self.sender.tokens.of(self.manager))
 
     def test_nothing_is_pulled_until_it_is_touched(self):
         inventory = self.job()._inventory
@@ -194,7 +194,7 @@ class Pulling(Transfer):
     def test_a_value_that_cannot_be_sent_troubles_only_the_job_that_reads_it(self):
         self.manager.set_nonpersistent_facts("h2", {"lock": threading.Lock()})
         reasons = []
-        SHELF.hand_back = reasons.append
+        RECEIVER.hand_back = reasons.append
         facts = self.job()._nonpersistent_fact_cache
         self.assertEqual([facts[host]["name"] for host in ("h0", "h1", "h3")], ["h0", "h1", "h3"])
         self.assertEqual(reasons, [])

@@ -1,34 +1,18 @@
-"""Everything that differs between Ansible versions."""
+"""Everything that differs between versions of Ansible, Python and Mitogen. This file imports next to nothing."""
 
 from ansible.release import __version__
-
-from .base import Era
 
 VERSION = tuple(int(part) for part in __version__.split(".")[:2])
 OLDEST = (2, 9)
 NEWEST = (2, 22)
 IS_KNOWN = VERSION <= NEWEST
+
+CALLBACKS_SETTING = "CALLBACKS_ENABLED" if VERSION >= (2, 11) else "DEFAULT_CALLBACK_WHITELIST"
 # Earlier, `retries` has a default, and counts only beside `until`.
 REPEATING_KEYWORDS = ("loop", "until", "retries") if VERSION >= (2, 16) else ("loop", "until")
-SSH_PASSWORD_IS_IN_SHARED_MEMORY = VERSION >= (2, 19)
-
-
-def _choose() -> Era:
-    if VERSION >= (2, 22):
-        from .masking import Masking
-
-        return Masking()
-    if VERSION >= (2, 21):
-        from .unified import Unified
-
-        return Unified()
-    if VERSION >= (2, 19):
-        from .tagged import Tagged
-
-        return Tagged()
-    from .unsafe import PlainQueue, Unsafe
-
-    return Unsafe() if VERSION >= (2, 11) else PlainQueue()
-
-
-ERA = _choose()
+HAS_ROUTING = VERSION >= (2, 10)  # and a context for each plugin search
+FILTER_SEARCH_HAS_CONTEXT = VERSION >= (2, 14)
+INVENTORY_ADDS_HOSTS = VERSION >= (2, 14)  # rather than the strategy
+WORKERS_HAVE_QUEUES = VERSION >= (2, 15)  # and ids
+HAS_BREAK_WHEN = VERSION >= (2, 18)
+HAS_INTERNAL_PACKAGE = SSH_PASSWORD_IS_IN_SHARED_MEMORY = VERSION >= (2, 19)

@@ -11,7 +11,7 @@ from jinja2 import TemplateError
 
 from .. import patching
 from ..thirdparty import origin
-from .base import exception_line
+from .adapter import exception_line
 
 Report = Callable[[str, str], None]
 _PLUGIN_FOLDER = os.path.join("ansible", "plugins", "")

@@ -3,7 +3,7 @@
 from typing import Any, Dict, Tuple
 
 from .. import GuardError
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..options import DEFINITIONS, Options, as_limits, parse
 from .job import Job
 
@@ -56,7 +56,7 @@ def _name(task: Any) -> str:
 
 def _option(worker: Any, name: str, variable: str) -> Any:
     try:
-        value = ERA.template(worker._task_vars[variable], worker._loader, worker._task_vars)
+        value = ADAPTER.template(worker._task_vars[variable], worker._loader, worker._task_vars)
     except Exception as error:
         raise GuardError(
             "%s cannot be evaluated before the task starts (%s)" % (variable, type(error).__name__)

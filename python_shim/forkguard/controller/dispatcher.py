@@ -11,7 +11,7 @@ from typing import Any, Deque, Dict, Iterator, List, Optional, Tuple
 from ansible.errors import AnsibleError
 
 from .. import wire
-from .inbox import Pacer
+from .inbox import Sleeper
 from .job import Job
 from .link import Link
 from .shipping import Shipper
@@ -29,7 +29,7 @@ class Dispatcher:
 
     def __init__(self, supervision: Supervision, lock: "threading.RLock") -> None:
         self.lock = lock
-        self.pacer = Pacer()
+        self.sleeper = Sleeper()
         self.broken = ""
         self.jobs: Dict[int, Job] = {}
         self.workers: Dict[int, Link] = {}  # by pid
@@ -88,7 +88,7 @@ class Dispatcher:
             self.release(job, reusable=False)
         else:
             self.handed_back.append((job, reason, difference))
-            self.pacer.ring()
+            self.sleeper.ring()
 
     def refuse(self, job: Job) -> None:
         job.inbox.failures.append((job.worker, {"kind": "bad-option", "msg": "bad-option: %s." % job.refusal}, None))
@@ -207,13 +207,13 @@ class Dispatcher:
         while self._backlog and self._idle:
             job = self._backlog[0]
             usable = (link for link in reversed(self._idle) if self.installs in link.serials)
-            link = next((link for link in usable if link.flavour in (None, (job.flavour,))), None)
+            link = next((link for link in usable if link.isolation in (None, (job.isolation,))), None)
             if link is None:
                 self.retire_one()
             elif link.send(self.shipper.job_frame(job, link)):
                 self._idle.remove(link)
-                link.flavour = (job.flavour,)
-                job.blob, job.parcels = b"", ()
+                link.isolation = (job.isolation,)
+                job.blob, job.pickles = b"", ()
                 self._begin(self._backlog.popleft(), link)
             else:
                 self.retire(link)
@@ -228,9 +228,9 @@ class Dispatcher:
         if job.link is not None:
             job.link.job = None
         self.on_job_end(job)
-        job.link = job.worker = job.moment = None
+        job.link = job.worker = job.queued = None
         job.returncode = 0
-        self.pacer.ring()
+        self.sleeper.ring()
 
     def _close(self, link: Link) -> None:
         link.close()

@@ -12,6 +12,7 @@ from typing import Any, Optional
 from ansible import constants
 
 from .. import GuardError
+from ..compat import CALLBACKS_SETTING
 from ..notes import Notes
 from ..options import Options
 from .sidecar_process import Launcher
@@ -77,8 +78,6 @@ def _discard() -> None:
 
 
 def _is_enabled(is_playbook: bool) -> bool:
-    callbacks = getattr(constants, "CALLBACKS_ENABLED", None) or getattr(constants, "DEFAULT_CALLBACK_WHITELIST", None)
-    by_callback = "forkguard.core.guard" in (callbacks or ()) and (
-        is_playbook or constants.DEFAULT_LOAD_CALLBACK_PLUGINS
-    )
+    callbacks = getattr(constants, CALLBACKS_SETTING) or ()
+    by_callback = "forkguard.core.guard" in callbacks and (is_playbook or constants.DEFAULT_LOAD_CALLBACK_PLUGINS)
     return bool(by_callback) or str(constants.DEFAULT_STRATEGY).startswith("forkguard.core.")

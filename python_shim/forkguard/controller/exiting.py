@@ -11,6 +11,7 @@ import threading
 from typing import Any, Callable, List, Optional
 
 from .. import patching
+from ..compat import python
 
 # Python's handler makes the main thread leave a wait on a lock. Nothing else uses this signal at exit.
 _SIGNAL = signal.SIGUSR2
@@ -63,7 +64,7 @@ class ExitWatch:
     def __init__(self, on_waiting: Callable[[List[str]], None]) -> None:
         self._on_waiting = on_waiting
         self._waiting = self._unblocked = False
-        self._own_exit = _OwnExit() if sys.version_info >= (3, 15) else None
+        self._own_exit = _OwnExit() if python.JOINS_THREADS_AGAIN else None
         self.remove = patching.wrap(threading, "_shutdown", patching.SEAM)(self._shutdown).undo
 
     def unblock(self) -> None:
@@ -89,8 +90,7 @@ class ExitWatch:
     def _interrupt(self, *_: Any) -> None:
         if self._waiting:
             self._waiting, self._unblocked = False, True
-            if sys.version_info >= (3, 13):
-                # The wait is in C, which would print the exception where it used to pass it on.
+            if python.JOINS_THREADS_IN_C:
                 hook = sys.unraisablehook
                 sys.unraisablehook = lambda error: None if error.exc_type is _Unblocked else hook(error)
             raise _Unblocked

@@ -9,7 +9,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from ansible.plugins.loader import lookup_loader
 
 from .. import patching
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..wire import Escaped
 
 _LOADER_METHODS = ("get", "get_with_context")
@@ -24,7 +24,7 @@ def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Op
             """The worker would have templated this. If that cannot be done here, take the safe side."""
             lookups.clear()
             try:
-                resolved = convert(ERA.template(value, worker._loader, worker._task_vars))
+                resolved = convert(ADAPTER.template(value, worker._loader, worker._task_vars))
             except Exception:
                 return otherwise
             return otherwise if lookups else resolved
@@ -57,7 +57,7 @@ def send_failure(inbox: Any, worker: Any, verdict: Dict[str, Any], exception: Op
                 "ansible_delegated_host": task.delegate_to,
                 "ansible_host": task.delegate_to,
             }
-        ERA.send_failure(inbox, worker, task, result)
+        ADAPTER.send_failure(inbox, worker, task, result)
 
 
 def _flag(value: Any) -> bool:

@@ -12,9 +12,9 @@ import threading
 import time
 from typing import Any, Callable, Iterator, List, Optional, Set
 
-from ..compat import ERA
+from ..compat import mitogen, python
+from ..compat.running import ADAPTER
 from ..notes import Notes
-from ..state import mitogen
 from ..state.descriptors import open_descriptors
 from ..worker import hygiene, lifecycle, outbox
 from ..worker.channel import Channel
@@ -67,7 +67,7 @@ class Forker:
                     )
                 elif failure and time.monotonic() > give_up:
                     dispatcher.abandon(job, "FORK_FAILED", errno=failure.errno or 0)
-            dispatcher.pacer.sleep(0.01)
+            dispatcher.sleeper.sleep(0.01)
 
     def _fork_until_sound(self, job: Job) -> None:
         """Raises OSError if there is no process or descriptor to be had."""
@@ -102,7 +102,7 @@ class Forker:
                 job.inbox.handling.release()
 
     def _known_threads(self, job: Job, with_reader: bool) -> Set[Any]:
-        known = {threading.current_thread(), self._guard.pump._thread, *ERA.service_threads()}
+        known = {threading.current_thread(), self._guard.pump._thread, *ADAPTER.service_threads()}
         return known | {job.inbox.reader} if with_reader and job.inbox.reader else known
 
     def _repair(self, job: Job, is_at_rest: bool) -> Optional[Callable[[], bool]]:
@@ -115,7 +115,7 @@ class Forker:
             return None
         locks, probe = self._search.locks(frames) if frames else [], safe_fork.loader_probe()
         # This thread's own stay held: it is the one that lives on.
-        mine = (self._guard.pump.lock, ERA.display_lock())
+        mine = (self._guard.pump.lock, ADAPTER.display_lock())
         locks = [lock for lock in locks if lock not in mine]
         importing = any(_is_importing(frame) for frame in frames.values())
 
@@ -128,8 +128,8 @@ class Forker:
     def _start(self, job: Job, ours: socket.socket, theirs: socket.socket, repair: Any) -> None:
         def popen(worker: Any) -> Job:
             threads = [thread.name for thread in threading.enumerate() if thread is not threading.current_thread()]
-            # From Python 3.14 asking for a crash's stack takes the loader's lock, which another thread may hold now.
-            may_hang = sys.version_info >= (3, 14) and repair is None
+            # Another thread may hold that lock now.
+            may_hang = python.CRASH_STACKS_TAKE_THE_LOADERS_LOCK and repair is None
             may_hang = may_hang and hygiene.thread_count() > len(self._known_threads(job, with_reader=True))
             with self._guard.pump.lock:
                 job.pid = os.fork()

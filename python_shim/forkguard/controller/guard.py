@@ -12,18 +12,20 @@ from ansible import context
 from ansible.release import __version__
 
 from .. import speed
-from ..compat import ERA
+from ..compat import mitogen
+from ..compat.python import kernel_thread_id
+from ..compat.running import ADAPTER
 from ..notes import Notes
 from ..options import Options
 from ..speed import plugin_search
-from ..state import mitogen, reason_for
+from ..state import reason_for
 from ..state.descriptors import open_descriptors
 from .description import Describer
 from .dispatcher import Dispatcher
 from .exiting import ExitWatch
 from .forking import Forker
 from .job import Job
-from .pump import Pump, kernel_thread_id
+from .pump import Pump
 from .supervision import Event, Supervision, event
 from .switchboard import Switchboard
 
@@ -68,8 +70,8 @@ class Guard:
         self._exit_watch = ExitWatch(self._report_exit_wait)
         self.switchboard.on_unblock = self._exit_watch.unblock
         atexit.register(self._close)
-        ERA.use_kernel_locks()
-        self.dispatcher.pacer.use_spare_time = self.fork_handed_back
+        ADAPTER.use_kernel_locks()
+        self.dispatcher.sleeper.use_spare_time = self.fork_handed_back
         if self._source and not self._source.changes.patch:
             speed.install(in_workers=False)
 
@@ -138,7 +140,7 @@ class Guard:
         """So that, if the job comes back, its fork has the state that plugins had when it was queued."""
         give_up = time.monotonic() + _OPEN_PATIENCE_SECONDS
         while job.is_open and job.poll() is None:
-            self.dispatcher.pacer.sleep(0.001)
+            self.dispatcher.sleeper.sleep(0.001)
             with self.dispatcher.lock:
                 if time.monotonic() > give_up and job.is_open and job.returncode is None and not job.abandoned:
                     self.dispatcher.take_back(job, "a slow template that may call a third-party plugin", None)
@@ -197,12 +199,12 @@ class Guard:
         return min(reap_in, self.supervision.turn())
 
     def _forget(self, job: Job) -> None:
-        if self._source and job.moment:
-            self._source.history.end(job.moment)
+        if self._source and job.queued:
+            self._source.history.end(job.queued)
 
     def _break(self, reason: str) -> None:
         self.dispatcher.broken = reason
-        self.dispatcher.pacer.ring()
+        self.dispatcher.sleeper.ring()
 
     def _recap(self, replaces: str) -> Iterator[Event]:
         yield event(
@@ -215,7 +217,7 @@ class Guard:
             playbooks=[str(path) for path in context.CLIARGS.get("args", ())] if "listtasks" in context.CLIARGS else [],
             limits=self._options.limits,
             own_threads=[self.pump.thread_id],
-            stack_folder=ERA.stack_folder(),
+            stack_folder=ADAPTER.stack_folder(),
         )
         yield from self._play
         yield from self.dispatcher.recap()
@@ -224,7 +226,7 @@ class Guard:
 
     def _report_exit_wait(self, names: List[str]) -> None:
         if os.getpid() == self.pid:
-            own = [self.pump.thread_id, *map(kernel_thread_id, ERA.service_threads())]
+            own = [self.pump.thread_id, *map(kernel_thread_id, ADAPTER.service_threads())]
             with self.pump.lock:
                 self.supervision.report(event("exiting", threads=names, own_threads=own), urgent=True)
 

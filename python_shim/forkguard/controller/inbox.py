@@ -8,7 +8,7 @@ from typing import Any, Callable, Deque, Dict, Optional, Tuple
 
 from ansible.utils.display import Display
 
-from ..compat import ERA
+from ..compat.running import ADAPTER
 
 _LONGEST_NAP = 0.05
 
@@ -28,7 +28,7 @@ class Bell:
         self._lock.acquire(timeout=timeout)
 
 
-class Pacer(Bell):
+class Sleeper(Bell):
     """Takes the place of the `time` module where Ansible waits for a free worker or a result."""
 
     guarding = False
@@ -49,7 +49,7 @@ class Pacer(Bell):
 
 
 class _Transport:
-    def __init__(self, pacer: Pacer) -> None:
+    def __init__(self, sleeper: Sleeper) -> None:
         # Workers with their verdicts and exceptions, for the main thread to turn into results.
         self.failures: Deque[Tuple[Any, Dict[str, Any], Any]] = collections.deque()
         self.exception_lines: Deque[str] = collections.deque()
@@ -59,7 +59,7 @@ class _Transport:
         self.handling = threading.Lock()  # held while that handles a message
         self._messages: Deque[Any] = collections.deque()
         self._arrival = Bell()
-        self._pacer = pacer
+        self._sleeper = sleeper
 
     def deliver(self, message: Any) -> None:
         self._messages.append(message)
@@ -70,7 +70,7 @@ class _Transport:
 
     def get(self, block: bool = True, timeout: Any = None) -> Any:
         # The results thread is back, so the strategy has the previous message.
-        self._pacer.ring()
+        self._sleeper.ring()
         if self.reader is not None:
             self.handling.release()
         self.reader = threading.current_thread()
@@ -87,4 +87,4 @@ class _Transport:
         return not self._messages
 
 
-Inbox: Any = ERA.queue_class(_Transport)
+Inbox: Any = ADAPTER.queue_class(_Transport)

@@ -33,11 +33,11 @@ class Job:
         self.exception: Optional[Escaped] = None
         # What a spawned worker is sent.
         self.blob = b""
-        self.parcels: Sequence[Any] = ()
+        self.pickles: Sequence[Any] = ()
         self.settings: Tuple[Any, ...] = ()
         self.generation = 0
-        self.flavour: Any = None
-        self.moment: Any = None
+        self.isolation: Any = None
+        self.queued: Any = None
         self.terms = Terms()
         self.dispatcher = dispatcher
 
@@ -54,7 +54,7 @@ class Job:
     def wait(self, timeout: Optional[float] = None) -> Optional[int]:
         end = time.monotonic() + (float("inf") if timeout is None else timeout)
         while self.poll() is None and time.monotonic() < end:
-            self.dispatcher.pacer.sleep(0.001)
+            self.dispatcher.sleeper.sleep(0.001)
         return self.returncode
 
     def terminate(self) -> None:

@@ -83,7 +83,7 @@ class Link(Connection):
     pid = 0
     forked = False
     job: Any = None
-    flavour: Optional[Tuple[Any]] = None  # None until its first task
+    isolation: Optional[Tuple[Any]] = None  # None until its first task
     settings: Tuple[Any, ...] = ()  # as last sent
     serials: Sequence[int] = ()  # of the settings that it has
     generation = -1
@@ -91,6 +91,6 @@ class Link(Connection):
     def __init__(
         self, connection: socket.socket, selector: selectors.BaseSelector, on_input: Callable[[Any], None]
     ) -> None:
-        self.held: Dict[Any, int] = {}  # the serial of each parcel that it holds
-        self.used: Dict[int, int] = {}  # by serial: the size of each large parcel that its jobs have needed
+        self.held: Dict[Any, int] = {}  # the serial of each pickle that it holds
+        self.used: Dict[int, int] = {}  # by serial: the size of each large pickle that its jobs have needed
         super().__init__(connection, selector, on_input)

@@ -1,13 +1,13 @@
 """The shim's one thread. It drains every socket, so no worker waits on a busy or stuck controller."""
 
 import contextlib
-import os
 import selectors
 import socket
 import threading
 from typing import Any, Callable, Optional
 
 from .. import GuardError
+from ..compat.python import kernel_thread_id
 from .link import Connection
 
 
@@ -78,11 +78,3 @@ class Pump:
 def _discard_input(connection: Connection) -> None:
     connection.read()
     connection.input.clear()
-
-
-def kernel_thread_id(thread: threading.Thread) -> int:
-    known = getattr(thread, "native_id", None)
-    if known is None and thread is threading.current_thread():  # before Python 3.8
-        with contextlib.suppress(OSError):
-            known = os.path.basename(os.readlink("/proc/thread-self"))
-    return int(known or 0)

@@ -11,6 +11,7 @@ import time
 from typing import Any, Dict, Iterable, List, Set
 
 from .. import patching
+from ..compat import python
 
 _LOCK, _REENTRANT = type(threading.Lock()), type(threading.RLock())
 _SCALARS = (str, bytes, int, float, bool, type(None))
@@ -62,8 +63,7 @@ def release(locks: Iterable[Any]) -> bool:
             if lock.acquire(False) or type(lock) is _LOCK:
                 lock.release()
             else:
-                # From Python 3.14 only the owner may use the second, and before 3.9 there is no other.
-                getattr(lock, "_at_fork_reinit", lock._release_save)()
+                python.release_for_another_thread(lock)
         except RuntimeError:
             return False
     return True

@@ -9,6 +9,7 @@ from ansible.plugins import strategy as strategy_module
 from ansible.release import __version__
 
 from .. import GuardError, patching
+from ..compat import IS_KNOWN, OLDEST, VERSION, WORKERS_HAVE_QUEUES
 from ..options import Options
 from . import early
 from .pump import Pump
@@ -41,20 +42,18 @@ def install() -> Any:
 
 def _check_version(options: Options) -> str:
     """On a newer Ansible whose seam still fits, return why its workers must be forked."""
-    from ..compat import IS_KNOWN, OLDEST, VERSION
-
     if VERSION < OLDEST:
         raise GuardError("Ansible %s is too old; forkguard needs %d.%d or later" % (__version__, *OLDEST))
     if IS_KNOWN:
         return ""
-    from ..compat import ERA
+    from ..compat.running import ADAPTER
 
     if not issubclass(worker_module.WorkerProcess, multiprocessing.process.BaseProcess):
         raise TypeError("its workers are not processes")
     for cls, methods in _SEAM.items():
         for method in methods:
             getattr(cls, method)
-    ERA.check_results()
+    ADAPTER.check_results()
     reason = "Ansible %s is newer than this forkguard knows how to spawn for" % __version__
     if options.mode == "spawn":
         raise GuardError("mode is spawn, but %s; upgrade forkguard, or set the mode to auto" % reason)
@@ -62,27 +61,27 @@ def _check_version(options: Options) -> str:
 
 
 def _step_into_strategies(guard: Any) -> None:
-    from ..compat import ERA
+    from ..compat.running import ADAPTER
     from .failure import send_failure
     from .inbox import Inbox
 
-    base, pacer = strategy_module.StrategyBase, guard.dispatcher.pacer
-    patching.replace(strategy_module, "time", pacer, patching.SEAM)
+    base, sleeper = strategy_module.StrategyBase, guard.dispatcher.sleeper
+    patching.replace(strategy_module, "time", sleeper, patching.SEAM)
 
     @patching.wrap(base, "__init__", patching.SEAM)
     def construct(stock: Any, strategy: Any, tqm: Any, *args: Any, **kwargs: Any) -> None:
-        pacer.guarding = guard.every_play or getattr(strategy, "FORKGUARD", False)
-        if not pacer.guarding:
+        sleeper.guarding = guard.every_play or getattr(strategy, "FORKGUARD", False)
+        if not sleeper.guarding:
             stock(strategy, tqm, *args, **kwargs)
             return
         # The constructor hands the queue to its results thread.
-        shared, tqm._final_q = tqm._final_q, Inbox(pacer)
+        shared, tqm._final_q = tqm._final_q, Inbox(sleeper)
         try:
             stock(strategy, tqm, *args, **kwargs)
         finally:
             tqm._final_q = shared
         guard.strategy = strategy
-        ERA.wake_for_requests(strategy, pacer.ring)
+        ADAPTER.wake_for_requests(strategy, sleeper.ring)
 
     @patching.wrap(base, "_process_pending_results", patching.SEAM)
     def process_results(stock: Any, strategy: Any, *args: Any, **kwargs: Any) -> Any:
@@ -111,11 +110,11 @@ def _step_into_strategies(guard: Any) -> None:
 def _step_into_workers(guard: Any) -> None:
     from .inbox import Inbox
 
-    if hasattr(worker_module, "WorkerQueue"):
+    if WORKERS_HAVE_QUEUES:
         # Each one opens a pipe and three semaphores, and a guarded worker's job takes its place.
         @patching.wrap(worker_module, "WorkerQueue", patching.SEAM)
         def make_queue(stock: Any, **kwargs: Any) -> Any:
-            return None if guard.dispatcher.pacer.guarding else stock(**kwargs)
+            return None if guard.dispatcher.sleeper.guarding else stock(**kwargs)
 
     @patching.wrap(worker_module.WorkerProcess, "start", patching.SEAM)
     def start(stock: Any, worker: Any) -> None:

@@ -3,12 +3,12 @@
 from typing import Any, Dict, Optional, Tuple
 
 from .. import hashes, patching, wire
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..state import Unfaithful, graph, sets, vars_folders
 from ..state.descriptors import SharedDescriptors
-from ..state.history import History, Moment
+from ..state.history import History, QueueTime
 from ..state.jobs import JobPacker
-from ..state.library import Library, Parcel
+from ..state.sender import Pickled, Sender
 from ..state.settings import SettingsReader
 from ..thirdparty.changes import Changes
 from ..thirdparty.installed import Installed
@@ -24,27 +24,27 @@ class Source:
         self.changes = Changes()
         self._installed = Installed()
         self._loaded = Loaded()
-        self._library = Library(self.history)
-        self._jobs = JobPacker(self._library, self.history.sets)
-        self._hashes_differ = False
+        self._sender = Sender(self.history)
+        self._jobs = JobPacker(self._sender, self.history.sets)
+        self._lasting_reason = ""
         self._needs: Optional[TaskNeeds] = None
         self._handed_back: Dict[str, str] = {}  # the reason, by task
         self._difference: Any = None  # from a fresh Ansible: the reason, where, and the controller's value
         self._reader = SettingsReader(
-            self._library.packer,
+            self._sender.packer,
             installs=lambda: self._installed.additions,
             descriptors=self.descriptors.identities,
             outline=lambda: self.changes.outline,
         )
         self._installed.check()
         self.changes.scan(thoroughly=True)
-        self.settings: Tuple[Parcel, ...] = self._reader.read()
+        self.settings: Tuple[Pickled, ...] = self._reader.read()
         self.history.follow_changes()
 
     @property
     def installs(self) -> int:
         """The serial of a setting that changes when a library is installed. Older workers are then of no use."""
-        return next(parcel.serial for parcel in self.settings if parcel.key == ("installs",))
+        return next(pickled.serial for pickled in self.settings if pickled.key == ("installs",))
 
     def begin_play(self, connection_lock: int) -> None:
         self.descriptors.connection_lock = connection_lock
@@ -74,27 +74,28 @@ class Source:
             self.settings = self._reader.read(thoroughly=new_task or loaded.has_plugins)
             if loaded.has_plugins and (need.reads_more or new_task and not may_fork):
                 self.history.notice_direct_changes(worker._variable_manager)
-            job.blob, job.parcels = self._jobs.pack(worker, may_fork)
+            job.blob, job.pickles = self._jobs.pack(worker, may_fork)
             if may_fork and self.history.sets.found:
                 raise Unfaithful(sets.FOUND)
             job.settings = self.settings
-            job.generation = self._library.generation
-            job.flavour = ERA.flavour(worker._task_vars)
+            job.generation = self._sender.generation
+            job.isolation = ADAPTER.isolation(worker._task_vars)
             # The controller waits only if it holds state that would move on meanwhile.
             job.is_open = need.reads_more and loaded.is_within_reach
             job.terms = wire.Terms(may_fork, may_fork and loaded.has_plugins, job.is_open, job.refusal, hashes.PROBE)
-            job.moment = self.history.begin(worker, self._library.files_version())
+            job.queued = self.history.begin(worker, self._sender.files_version())
 
     def note_handed_back(self, task_id: str, reason: str, difference: Any) -> None:
-        self._hashes_differ |= reason == hashes.DIFFER
-        if difference is None:
+        if reason == hashes.DIFFER:
+            self._lasting_reason = reason
+        elif difference is None:
             self._handed_back[task_id] = reason
         else:
             self._difference = reason, difference, self._outlined(*difference)
 
-    def answer(self, key: graph.Key, neighbours: int, moment: Moment) -> Any:
+    def answer(self, key: graph.Key, neighbours: int, queued: QueueTime) -> Any:
         with self.history.lock:
-            return self._library.answer(key, neighbours, moment)
+            return self._sender.answer(key, neighbours, queued)
 
     def _reason_to_fork_every_task(self, may_fork: bool) -> str:
         reason = self.changes.reason_to_fork or may_fork and foreign_jinja_extension()
@@ -103,15 +104,9 @@ class Source:
         if reason:
             # What they remember may be what was changed.
             patching.undo_all(patching.SPEED)
-        if reason or not may_fork:
-            return reason
-        return (
-            sets.FOUND
-            if self.history.sets.found
-            else hashes.DIFFER
-            if self._hashes_differ
-            else self._installed.replaced
-        )
+        elif may_fork and self.history.sets.found:
+            reason = sets.FOUND
+        return reason or (self._lasting_reason or self._installed.replaced if may_fork else "")
 
     def _need(self, worker: Any, new_task: bool) -> Need:
         task = worker._task

@@ -8,7 +8,7 @@ import struct
 from typing import Any, Callable, Dict, List, Optional, Set
 
 from .. import wire
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from . import shipping
 from .dispatcher import Dispatcher
 from .home import Home
@@ -63,13 +63,13 @@ class Switchboard:
         if len(self._learnt) != self._preloads_sent:
             self._preloads_sent = len(self._learnt)
             preloads = [preload for preload in self._learnt if preload[0] not in self._shunned]
-        stock = self._dispatcher.shipper.take_for_template(None if wire.PARCELS in self._shunned else link)
+        stock = self._dispatcher.shipper.take_for_template(None if wire.PICKLES in self._shunned else link)
         if link.settings is not source.settings or preloads or any(stock):
             link.send(shipping.template_frame(source.settings, preloads, stock, link))
 
     def distrust_preloads(self) -> None:
         """The template is lost, and an import may be why."""
-        self._shunned.update([wire.PARCELS], (preload[0] for preload in self._learnt))
+        self._shunned.update([wire.PICKLES], (preload[0] for preload in self._learnt))
 
     def _listen(self, listener: socket.socket) -> None:
         if len(self._listeners) > 1:  # the latest stays, for those that have already connected to it
@@ -122,14 +122,14 @@ class Switchboard:
         elif kind == wire.LOADED:
             self._learnt.update(dict.fromkeys(pickle.loads(payload)))
         elif kind == wire.PULL:
-            answers, parcels = self.source.answer(*pickle.loads(payload), job.moment)
-            link.send(self._dispatcher.shipper.pulled_frame(answers, parcels, link))
+            answers, pickles = self.source.answer(*pickle.loads(payload), job.queued)
+            link.send(self._dispatcher.shipper.pulled_frame(answers, pickles, link))
         elif link is worker and kind == wire.HANDED_BACK:
             self._dispatcher.take_back(job, *pickle.loads(payload))
         elif kind == wire.COMMIT:
             job.is_open = False
             link.send(wire.frame(wire.COMMITTED, wire.dumps(None)))
-            self._dispatcher.pacer.ring()
+            self._dispatcher.sleeper.ring()
         elif link is worker and kind == wire.REFUSED:
             self._dispatcher.refuse(job)
         elif link is worker:
@@ -157,10 +157,10 @@ class Switchboard:
         elif not job.answered:
             message, exceptions, cut_off = message
             job.inbox.lost_multiplexer |= cut_off
-            result = ERA.result_in(message)
-            outcome = ERA.outcome(result)
+            result = ADAPTER.result_in(message)
+            outcome = ADAPTER.outcome(result)
             if exceptions and outcome == "failed":
-                _show_exceptions(job, exceptions, ERA.is_censored(result))
+                _show_exceptions(job, exceptions, ADAPTER.is_censored(result))
             self._dispatcher.answer(job, message, outcome)
 
 

@@ -11,14 +11,14 @@ _YOUNG_OBJECTS = 20000
 
 
 def install(in_workers: bool) -> None:
-    from ..compat import ERA
+    from ..compat.running import ADAPTER
     from . import facts, plugin_search, teardown, templates, vars_files
 
     if 0 < gc.get_threshold()[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *gc.get_threshold()[1:])
-    own = [functools.partial(templates.install, ERA.compile_options)] if in_workers else [vars_files.install]
+    own = [functools.partial(templates.install, ADAPTER.compile_options)] if in_workers else [vars_files.install]
     # Where this Ansible lacks a target, the run only goes without that cache.
-    for group in (facts.install, plugin_search.install, ERA.install_speed_patches, *own):
+    for group in (facts.install, plugin_search.install, ADAPTER.install_speed_patches, *own):
         patching.all_or_none(group)
     if not in_workers:
         teardown.install()
@@ -27,8 +27,8 @@ def install(in_workers: bool) -> None:
 @functools.lru_cache(maxsize=None)
 def warm_up_for_forks() -> None:
     """Once, in a controller that has these caches. It saves each fork more than watching it costs."""
-    from ..compat import ERA
+    from ..compat.running import ADAPTER
 
     if any(patch.purpose == patching.SPEED for patch in patching.APPLIED):
         with contextlib.suppress(Exception):
-            ERA.warm_up()
+            ADAPTER.warm_up()

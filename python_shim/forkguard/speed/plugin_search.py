@@ -6,6 +6,7 @@ from typing import Any, Dict, List
 from ansible.plugins import loader as plugin_loader
 
 from .. import patching
+from ..compat import FILTER_SEARCH_HAS_CONTEXT, HAS_ROUTING
 
 _found: Dict[Any, Any] = {}
 
@@ -36,9 +37,9 @@ def install() -> None:
         forget()
         clear_caches(loader)
 
-    if hasattr(cls, "find_plugin_with_context"):
+    if HAS_ROUTING:
         patching.wrap(cls, "find_plugin_with_context", patching.SPEED)(_find)
-    if "get_with_context" in vars(plugin_loader.Jinja2Loader):
+    if FILTER_SEARCH_HAS_CONTEXT:
         patching.wrap(plugin_loader.Jinja2Loader, "get_with_context", patching.SPEED)(_get_function)
 
 

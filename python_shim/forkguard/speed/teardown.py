@@ -7,12 +7,13 @@ import sys
 
 from ansible.plugins.loader import get_all_plugin_loaders
 
-from ..compat import ERA
+from ..compat import python
+from ..compat.running import ADAPTER
 from ..thirdparty import origin
 
 
 def install() -> None:
-    if hasattr(gc, "freeze") and not ERA.bundles_community_plugins:
+    if python.CAN_FREEZE and not ADAPTER.bundles_community_plugins:
         atexit.register(_skip_if_unobservable)
 
 

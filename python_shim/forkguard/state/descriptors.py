@@ -7,7 +7,7 @@ import os
 import socket
 from typing import List, Sequence, Set, Tuple
 
-from ..compat import ERA
+from ..compat.running import ADAPTER
 
 Identity = Tuple[int, int, int, bool]  # number, device, inode, inheritable
 
@@ -22,7 +22,7 @@ class SharedDescriptors:
 
     def __init__(self) -> None:
         self.connection_lock = -1
-        self._numbers = [] if ERA.detaches else [0, 1, 2]
+        self._numbers = [] if ADAPTER.detaches else [0, 1, 2]
         for number in sorted(open_descriptors() - {0, 1, 2}):
             # Python opens nothing inheritable, so these are `<(command)`, `3<file` and the like.
             with contextlib.suppress(OSError):

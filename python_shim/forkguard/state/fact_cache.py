@@ -9,10 +9,10 @@ from typing import Any, Dict, Tuple
 from ansible import constants
 from ansible.plugins.loader import cache_loader
 
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..thirdparty import builtin, origin
 from . import graph
-from .shelf import SHELF, RemoteStore
+from .receiver import RECEIVER, RemoteStore
 
 
 def memory_of(manager: Any, store: str) -> Tuple[Dict[str, Any], str]:
@@ -20,7 +20,7 @@ def memory_of(manager: Any, store: str) -> Tuple[Dict[str, Any], str]:
     holder = getattr(manager, store)
     if isinstance(holder, dict):
         return holder, ""
-    plugin, prefix = ERA.cache_plugin(holder)
+    plugin, prefix = ADAPTER.cache_plugin(holder)
     memory = vars(plugin).get("_cache")
     return memory if isinstance(memory, dict) else {}, prefix
 
@@ -29,7 +29,7 @@ def describe(cache: Any) -> Tuple[str, Dict[str, Any]]:
     """In the controller: the plugin's name, and what it made of its options."""
     if isinstance(cache, dict):  # Ansible's last resort
         return "memory", {}
-    plugin = ERA.cache_plugin(cache)[0]
+    plugin = ADAPTER.cache_plugin(cache)[0]
     path = str(origin.file_of(sys.modules.get(type(plugin).__module__)))
     if not builtin.is_reusable("cache", path):
         return constants.CACHE_PLUGIN, {}
@@ -45,10 +45,10 @@ class MadeWhenRead:
     def __get__(self, manager: Any, owner: Any = None) -> Any:
         if manager is None:
             return self
-        token = SHELF.token_of(manager)
-        name, attributes = SHELF.get((graph.ATTRIBUTE, token, graph.FACT_CACHE))
-        cache = ERA.fact_cache(cache_loader.get(name))
-        plugin, prefix = ERA.cache_plugin(cache)
+        token = RECEIVER.token_of(manager)
+        name, attributes = RECEIVER.get((graph.ATTRIBUTE, token, graph.FACT_CACHE))
+        cache = ADAPTER.fact_cache(cache_loader.get(name))
+        plugin, prefix = ADAPTER.cache_plugin(cache)
         vars(plugin).update(attributes)
         if isinstance(vars(plugin).get("_cache"), dict):
             plugin._cache = RemoteStore(token, graph.FACT_CACHE, prefix)

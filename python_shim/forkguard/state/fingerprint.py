@@ -1,12 +1,12 @@
 """Notices any change inside nested containers, many times faster than pickling them."""
 
-import builtins
 import collections
 from itertools import chain
 from operator import is_
 from typing import Any, Callable, Dict, Iterator, List, Sequence
 
-FROZENDICT: Any = getattr(builtins, "frozendict", ())  # before Python 3.15, no class matches
+from ..compat.python import FROZENDICT
+
 _LEAF, _DICT, _LIST, _SET, _DEQUE, _FIXED, _FIXED_DICT, _INSTANCE = range(8)
 _CONTAINERS = (
     (dict, _DICT),

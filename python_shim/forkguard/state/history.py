@@ -8,10 +8,11 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 from ansible.plugins.strategy import StrategyBase
 
 from .. import patching
+from ..compat import INVENTORY_ADDS_HOSTS
 from . import fact_cache, graph
 from .fingerprint import CONTAINERS_ONLY, Fingerprint
+from .receiver import MISSING
 from .sets import SetWatch
-from .shelf import MISSING
 
 _FACT_WRITERS = {
     "set_host_facts": "_fact_cache",
@@ -20,10 +21,11 @@ _FACT_WRITERS = {
     "set_host_variable": "_vars_cache",
 }
 # Every change that Ansible makes to the inventory once a play has started goes through one of these.
-_INVENTORY_WRITERS = {
-    graph.InventoryManager: ("add_dynamic_host", "add_dynamic_group", "refresh_inventory"),
-    StrategyBase: ("_add_host", "_add_group"),
-}
+_INVENTORY_WRITERS = [
+    (graph.InventoryManager, "refresh_inventory"),
+    (graph.InventoryManager, "add_dynamic_host") if INVENTORY_ADDS_HOSTS else (StrategyBase, "_add_host"),
+    (graph.InventoryManager, "add_dynamic_group") if INVENTORY_ADDS_HOSTS else (StrategyBase, "_add_group"),
+]
 
 Place = Tuple[int, str, str]  # the id of a variable manager, one of its stores, and a host
 
@@ -35,13 +37,13 @@ class Epoch:
         self.number = number
         self.used = False
         self.frozen: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: the node and its attributes
-        self.parcels: Dict[int, Any] = {}  # by token: the large nodes that workers have pulled
+        self.pickles: Dict[int, Any] = {}  # by token: the large nodes that workers have pulled
         self.fingerprint: Optional[Fingerprint] = None
         self.host_names: List[str] = []
         self.host_positions: Dict[str, int] = {}
 
 
-class Moment:
+class QueueTime:
     """When a job was queued."""
 
     __slots__ = ("change", "epoch", "inventory", "variables", "version")
@@ -61,37 +63,36 @@ class History:
         self.lock = threading.RLock()
         self._epoch = Epoch(0)
         self._changes = 0
-        self._moments: Set[Moment] = set()
+        self._queue_times: Set[QueueTime] = set()
         self._before: Dict[Place, Deque[Tuple[int, Any]]] = {}
         self._order: Deque[Tuple[int, Place]] = collections.deque()
 
     def follow_changes(self) -> None:
         for name, store in _FACT_WRITERS.items():
             patching.wrap(graph.VariableManager, name, patching.SPAWN)(functools.partial(self._write_facts, store))
-        for cls, names in _INVENTORY_WRITERS.items():
-            for name in vars(cls).keys() & names:
-                patching.wrap(cls, name, patching.SPAWN)(self._write_inventory)
+        for cls, name in _INVENTORY_WRITERS:
+            patching.wrap(cls, name, patching.SPAWN)(self._write_inventory)
 
     def leave_to_parent(self) -> None:
         """In a fork of the controller: no job is ours, and the lock may have been copied held."""
         self.lock = threading.RLock()
-        self._moments = set()
+        self._queue_times = set()
 
-    def begin(self, worker: Any, files_version: int) -> Moment:
+    def begin(self, worker: Any, files_version: int) -> QueueTime:
         self._epoch.used = True
-        moment = Moment(self._epoch, self._changes, worker, files_version)
-        self._moments.add(moment)
-        return moment
+        queued = QueueTime(self._epoch, self._changes, worker, files_version)
+        self._queue_times.add(queued)
+        return queued
 
-    def end(self, moment: Moment) -> None:
-        self._moments.discard(moment)
+    def end(self, queued: QueueTime) -> None:
+        self._queue_times.discard(queued)
 
     def new_epoch(self) -> None:
         with self.lock:
             epoch = self._epoch
             if not epoch.used:
                 return
-            for manager in {moment.inventory for moment in list(self._moments) if moment.epoch is epoch}:
+            for manager in {queued.inventory for queued in list(self._queue_times) if queued.epoch is epoch}:
                 data = manager._inventory
                 for node in (manager, data, data.localhost, *data.hosts.values(), *data.groups.values()):
                     if node is not None:
@@ -107,9 +108,9 @@ class History:
             holders += map(vars, (*data.hosts.values(), *data.groups.values()))
             self._epoch.fingerprint = Fingerprint(holders, CONTAINERS_ONLY)
 
-    def facts(self, manager: Any, store: str, host: str, moment: Moment) -> Any:
+    def facts(self, manager: Any, store: str, host: str, queued: QueueTime) -> Any:
         for change, facts in self._before.get((id(manager), store, host), ()):
-            if change > moment.change:
+            if change > queued.change:
                 return facts
         return _read_entry(manager, store, host)
 
@@ -121,19 +122,19 @@ class History:
         return write(manager, *args, **kwargs)
 
     def _remember(self, manager: Any, store: str, host: Any) -> None:
-        oldest = min([moment.change for moment in list(self._moments)], default=self._changes)
+        oldest = min([queued.change for queued in list(self._queue_times)], default=self._changes)
         while self._order and self._order[0][0] <= oldest:
             place = self._order.popleft()[1]
             self._before[place].popleft()
             if not self._before[place]:
                 del self._before[place]
         self._changes += 1
-        if not self._moments:
+        if not self._queue_times:
             return
         place = (id(manager), store, host)
         earlier = self._before.get(place)
         # A job needs only the first state after its own moment.
-        if earlier and earlier[-1][0] > max([moment.change for moment in list(self._moments)], default=0):
+        if earlier and earlier[-1][0] > max([queued.change for queued in list(self._queue_times)], default=0):
             return
         facts = _read_entry(manager, store, host)
         self._before.setdefault(place, collections.deque()).append((self._changes, facts))

@@ -5,6 +5,7 @@ from typing import Any, Dict, FrozenSet, List, NamedTuple, Optional
 
 from ansible.plugins import loader as plugin_loader
 
+from ..compat.running import ADAPTER
 from ..thirdparty import origin
 
 FUNCTION_TABLES = {"filter": ("FilterModule", "filters"), "test": ("TestModule", "tests")}
@@ -54,7 +55,7 @@ class ImportsReader:
 
 
 def _function_names(kind: str, module: Any, path: str) -> List[str]:
-    loaded = getattr(getattr(plugin_loader, kind + "_loader"), "_cached_non_collection_wrappers", {})
+    loaded = ADAPTER.loaded_functions(getattr(plugin_loader, kind + "_loader"))
     names = [name for name, plugin in loaded.items() if plugin._original_path == path and "." not in name]
     class_name, table = FUNCTION_TABLES[kind]
     try:

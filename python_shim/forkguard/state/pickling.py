@@ -13,9 +13,9 @@ from ansible.utils.display import Display
 from ansible.vars.hostvars import HostVars
 
 from .. import wire
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..thirdparty import origin
-from . import Unfaithful, graph, shelf
+from . import Unfaithful, graph, receiver
 
 Reducer = Callable[[Any], Any]
 _own_reducer = methodcaller("__reduce_ex__", pickle.HIGHEST_PROTOCOL)
@@ -51,14 +51,14 @@ class Packer(Dict[type, Reducer]):
 
     def __init__(self, tokens: Tokens) -> None:
         super().__init__(copyreg.dispatch_table)
-        self.update(ERA.reducers())
+        self.update(ADAPTER.reducers())
         self._tokens = tokens
         self._by_base: Dict[Any, Reducer] = {graph.NODES: self._reduce_node, PluginLoader: _reduce_loader}
         self[types.MappingProxyType] = lambda proxy: (_mapping_proxy, (dict(proxy),))
         self[types.ModuleType] = lambda module: (_module, (module.__name__,))
         # Its own pickling drops the variable manager's links before 2.19.
         self[HostVars] = lambda hostvars: (_instance, (HostVars, vars(hostvars)))
-        self[shelf.RemoteStore] = lambda store: (shelf.RemoteStore, store.place)
+        self[receiver.RemoteStore] = lambda store: (receiver.RemoteStore, store.place)
         self[Display] = lambda _: (Display, ())
 
     def __missing__(self, cls: type) -> Reducer:
@@ -81,7 +81,7 @@ class Packer(Dict[type, Reducer]):
             raise Unfaithful("the task's data cannot be pickled (%s)" % detail) from error
 
     def _reduce_node(self, node: Any) -> Tuple[Any, ...]:
-        return shelf.node, (self._tokens.of(node),)
+        return receiver.node, (self._tokens.of(node),)
 
 
 def _reduce_loader(loader: Any) -> Tuple[Any, ...]:

@@ -1,5 +1,6 @@
 """The state of the controller's process and of Ansible's modules that a fork would have copied."""
 
+import importlib
 import locale
 import os
 import pickle
@@ -13,12 +14,13 @@ from ansible.utils import color
 from ansible.utils.display import Display
 
 from .. import patching
-from ..compat import ERA
-from ..compat.base import Setting
-from . import graph, imported, mitogen, plugin_paths, vars_folders
+from ..compat import HAS_ROUTING, mitogen
+from ..compat.adapter import Setting
+from ..compat.running import ADAPTER
+from . import graph, imported, plugin_paths, vars_folders
 from .fingerprint import Fingerprint
-from .library import Parcel
 from .pickling import Packer
+from .sender import Pickled
 
 _DISPLAY_OPTIONS = ("verbosity", "log_verbosity", "columns")
 _LIMITS = sorted(number for name, number in vars(resource).items() if name.startswith("RLIMIT_"))
@@ -119,27 +121,27 @@ def _set_arguments(arguments: Any) -> None:
 
 
 def _collections() -> Tuple[Any, ...]:
-    finder = ERA.collection_finder()
-    return finder._n_configured_paths[:], finder._n_playbook_paths[:], getattr(*ERA.default_collection())
+    finder = ADAPTER.collection_finder()
+    return finder._n_configured_paths[:], finder._n_playbook_paths[:], getattr(*ADAPTER.default_collection())
 
 
 def _set_collections(value: Tuple[Any, ...]) -> None:
-    finder = ERA.collection_finder()
+    finder = ADAPTER.collection_finder()
     finder._n_configured_paths, playbook_paths, default = value
     finder._n_cached_collection_qualified_paths = None
     finder.set_playbook_paths([os.path.dirname(path) for path in playbook_paths])
-    owner, name = ERA.default_collection()
+    owner, name = ADAPTER.default_collection()
     setattr(owner, name, default)
 
 
 def _builtin_routing() -> Any:
-    return getattr(sys.modules.get("ansible_collections.ansible.builtin"), "_collection_meta", None)
+    return HAS_ROUTING and importlib.import_module("ansible_collections.ansible.builtin")._collection_meta
 
 
 def _set_builtin_routing(routing: Any) -> None:
     """Parsing this table again would be a fifth of a small run."""
-    finder: Any = sys.modules.get("ansible.utils.collection_loader._collection_finder")
-    if routing and finder:
+    if routing:
+        finder = importlib.import_module("ansible.utils.collection_loader._collection_finder")
 
         @patching.wrap(finder, "_meta_yml_to_dict", patching.SPEED)
         def parse(stock: Any, text: Any, place: Any) -> Any:
@@ -201,7 +203,7 @@ SETTINGS: List[Setting] = [
     ("collections", _collections, _set_collections),
     ("plugin paths", plugin_paths.PathsReader(), plugin_paths.set_paths),
     ("vars files", vars_folders.listing, vars_folders.set_listing),
-    *ERA.settings(),
+    *ADAPTER.settings(),
     ("mitogen", mitogen.read_state, mitogen.set_state),
 ]
 
@@ -215,16 +217,16 @@ class SettingsReader:
         self._values: List[Any] = [self] * len(self._readers)
         self._display = Display()
         self._signs: Any = None
-        self.current: Tuple[Parcel, ...] = ()
+        self.current: Tuple[Pickled, ...] = ()
 
-    def read(self, thoroughly: bool = True) -> Tuple[Parcel, ...]:
+    def read(self, thoroughly: bool = True) -> Tuple[Pickled, ...]:
         """Between the hosts of one task, Ansible itself changes only the things that `signs` counts."""
         signs = (
             [len(loader._extra_dirs) for loader in plugin_paths.LOADERS],
             len(self._display._warns),
             len(self._display._deprecations),
             len(sys.modules),
-            ERA.secret_count(),
+            ADAPTER.secret_count(),
         )
         if not thoroughly and signs == self._signs:
             return self.current
@@ -232,7 +234,7 @@ class SettingsReader:
         values = [read() for _, read in self._readers]
         if values != self._values:
             self.current = tuple(
-                self.current[index] if value == self._values[index] else Parcel((name,), self._packer.dumps(value))
+                self.current[index] if value == self._values[index] else Pickled((name,), self._packer.dumps(value))
                 for index, ((name, _), value) in enumerate(zip(self._readers, values))
             )
             self._values = values

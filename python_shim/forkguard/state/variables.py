@@ -5,14 +5,14 @@ from typing import Any, Dict, List, Optional, Tuple
 
 from ansible.vars import clean
 
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..speed.by_identity import ByIdentity
 from ..speed.facts import KnownFacts, LastCopy
 from . import Unfaithful, graph
 from .fingerprint import Fingerprint
-from .library import Library, Parcel
+from .receiver import RECEIVER
+from .sender import Pickled, Sender
 from .sets import SetWatch
-from .shelf import SHELF
 
 _PLAIN = frozenset((bool, int, float, type(None)))
 _SHORT_TEXT = 256
@@ -40,37 +40,37 @@ class _OwnValues:
         self.values: Variables = {}
         self.blob = b""
         self.fingerprint: Optional[Fingerprint] = None
-        self.parcel: Optional[Parcel] = None
+        self.pickled: Optional[Pickled] = None
         # Bytes pickled for want of a newer bundle. Once they would have paid for one, the next job makes it.
         self.wasted = 0
         self.candidates: Variables = {}
 
 
 class VariablePacker:
-    def __init__(self, library: Library, sets: SetWatch) -> None:
-        self._library = library
+    def __init__(self, sender: Sender, sets: SetWatch) -> None:
+        self._sender = sender
         self._sets = sets
         self._previous: Variables = {}
-        self._host_lists: Dict[str, Tuple[List[str], Parcel]] = {}
+        self._host_lists: Dict[str, Tuple[List[str], Pickled]] = {}
         self._own: Dict[str, _OwnValues] = {}
         self._huge = ByIdentity()
 
-    def pack(self, host: str, variables: Variables, parcels: List[Parcel], may_fork: bool) -> Tuple[Any, ...]:
-        """What `unpack` needs. Adds the parcels that it refers to."""
+    def pack(self, host: str, variables: Variables, pickles: List[Pickled], may_fork: bool) -> Tuple[Any, ...]:
+        """What `unpack` needs. Adds the pickles that it refers to."""
         rest = {
             name: value
             for name, value in variables.items()
             if type(value) not in _PLAIN and (type(value) is not str or len(value) > _SHORT_TEXT)
         }
         unmirrored = None
-        if ERA.mirrors(variables.get("vars"), variables):
+        if ADAPTER.mirrors(variables.get("vars"), variables):
             unmirrored = list(variables.keys() - rest.pop("vars").keys())
         facts = self._take_facts(rest)
         own = self._own.get(host)
         if own is not None and own.candidates:
             self._bundle(own, rest)
         bundled = _take_bundled(own, rest)
-        shared = self._take_shared(rest, parcels)
+        shared = self._take_shared(rest, pickles)
         if may_fork:
             self._refuse_huge_values(rest)
         # Every name keeps its place, since plugins see the order.
@@ -80,7 +80,7 @@ class VariablePacker:
             inline["ansible_facts"] = None
         if unmirrored is not None:
             inline["vars"] = None
-        blob = self._library.packer.dumps(inline)
+        blob = self._sender.packer.dumps(inline)
         if len(blob) > _SMALL_JOB and rest:
             own = self._own.setdefault(host, _OwnValues())
             own.wasted += len(blob) - _SMALL_JOB
@@ -88,8 +88,8 @@ class VariablePacker:
                 own.candidates = {**own.values, **rest}
         bundle = None
         if own and bundled:
-            bundle = bundled, own.parcel.key if own.parcel else own.blob
-            parcels += [own.parcel] if own.parcel else []
+            bundle = bundled, own.pickled.key if own.pickled else own.blob
+            pickles += [own.pickled] if own.pickled else []
         return blob, shared, bundle, facts, unmirrored
 
     def _refuse_huge_values(self, rest: Variables) -> None:
@@ -111,7 +111,7 @@ class VariablePacker:
         known = KnownFacts.of(LastCopy.facts) if rest.get("ansible_facts") is LastCopy.namespaced else None
         if known is None:
             return None
-        known.pickled = known.pickled or self._library.packer.dumps(LastCopy.facts)
+        known.pickled = known.pickled or self._sender.packer.dumps(LastCopy.facts)
         del rest["ansible_facts"]
         marked_ids = set(map(id, LastCopy.promoted))
         unmarked: List[str] = []
@@ -125,45 +125,45 @@ class VariablePacker:
                 del rest[name]
         return known.pickled, unmarked, marked
 
-    def _take_shared(self, rest: Variables, parcels: List[Parcel]) -> Dict[str, int]:
-        library, previous = self._library, self._previous
+    def _take_shared(self, rest: Variables, pickles: List[Pickled]) -> Dict[str, int]:
+        sender, previous = self._sender, self._previous
         self._previous = rest.copy()
         shared = {}
         for name, value in self._previous.items():
             if previous.get(name) is value:
-                parcel: Optional[Parcel] = library.value(value)
+                pickled: Optional[Pickled] = sender.value(value)
             elif name in _HOST_LISTS and isinstance(value, list):
-                parcel = self._host_list(name, value)
+                pickled = self._host_list(name, value)
             else:
-                parcel = library.known_value(value)
-            if parcel is not None:
+                pickled = sender.known_value(value)
+            if pickled is not None:
                 del rest[name]
-                shared[name] = parcel.serial
-                parcels.append(parcel)
+                shared[name] = pickled.serial
+                pickles.append(pickled)
         return shared
 
-    def _host_list(self, name: str, hosts: List[str]) -> Parcel:
+    def _host_list(self, name: str, hosts: List[str]) -> Pickled:
         known = self._host_lists.get(name)
         if known is None or known[0] != hosts:
-            known = self._host_lists[name] = (hosts[:], self._library.value(hosts))
+            known = self._host_lists[name] = (hosts[:], self._sender.value(hosts))
         return known[1]
 
     def _bundle(self, own: _OwnValues, rest: Variables) -> None:
-        library = self._library
+        sender = self._sender
         own.values = {
             name: value
             for name, value in own.candidates.items()
-            if rest.get(name) is value and library.known_value(value) is None
+            if rest.get(name) is value and sender.known_value(value) is None
         }
         if len(own.blob) + own.wasted > _LARGE_BUNDLE:
             for name, value in list(own.values.items()):
-                blob = library.packer.dumps(value)
+                blob = sender.packer.dumps(value)
                 if len(blob) >= _LARGE_VALUE:
-                    library.value(own.values.pop(name), blob)
+                    sender.value(own.values.pop(name), blob)
         own.candidates, own.wasted = {}, 0
-        own.blob = library.packer.dumps(own.values)
-        own.parcel = library.value(own.values, own.blob) if len(own.blob) >= _LARGE_VALUE else None
-        own.fingerprint = own.parcel.fingerprint if own.parcel else Fingerprint((own.values,), graph.REACH)
+        own.blob = sender.packer.dumps(own.values)
+        own.pickled = sender.value(own.values, own.blob) if len(own.blob) >= _LARGE_VALUE else None
+        own.fingerprint = own.pickled.fingerprint if own.pickled else Fingerprint((own.values,), graph.REACH)
 
 
 def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
@@ -177,7 +177,7 @@ def _take_bundled(own: Optional[_OwnValues], rest: Variables) -> List[str]:
 
 def unpack(blob: bytes, shared: Dict[str, int], bundle: Any, facts: Any, unmirrored: Optional[List[str]]) -> Variables:
     variables: Variables = pickle.loads(blob)
-    get = SHELF.get
+    get = RECEIVER.get
     for name, serial in shared.items():
         variables[name] = get((graph.VALUE, serial))
     if bundle:
@@ -188,11 +188,11 @@ def unpack(blob: bytes, shared: Dict[str, int], bundle: Any, facts: Any, unmirro
         values, unmarked, marked = pickle.loads(facts[0]), facts[1], facts[2]
         variables.update(clean.namespace_facts(values))
         variables.update({name: values[name] for name in unmarked})
-        variables.update({name: ERA.promote_fact(values[name]) for name in marked})
+        variables.update({name: ADAPTER.promote_fact(values[name]) for name in marked})
     LastCopy.promoted = []
     if unmirrored is not None:
         mirrored = variables.copy()
         for name in unmirrored:
             del mirrored[name]
-        variables["vars"] = ERA.mirror(mirrored)
+        variables["vars"] = ADAPTER.mirror(mirrored)
     return variables

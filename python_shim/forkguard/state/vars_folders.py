@@ -4,10 +4,10 @@ import importlib
 import sys
 from typing import Any, Dict
 
+from ..compat.running import ADAPTER
 from ..thirdparty import origin
 
 _PLUGIN = "ansible.plugins.vars.host_group_vars"
-_CACHES = ("FOUND", "NAK", "CANONICAL_PATHS")
 
 
 class _Listing:
@@ -18,7 +18,7 @@ def _caches() -> Dict[str, Any]:
     module = sys.modules.get(_PLUGIN)
     if origin.of_file(origin.file_of(module)) != origin.CORE:
         return {}
-    return {name: getattr(module, name) for name in _CACHES if hasattr(module, name)}
+    return ADAPTER.vars_plugin_caches(module)
 
 
 def _has_grown() -> bool:

@@ -3,11 +3,11 @@
 `gather_facts`, for one, edits the configured list of fact modules.
 """
 
-import sys
 from typing import Any, Dict, Iterable, List
 
 from ansible import constants
 
+from ..compat.running import ADAPTER
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
 
 _SET_BY_THE_LOADER = ("_redirected_names", "ansible_aliases")
@@ -37,13 +37,7 @@ class CoreState:
                 fingerprint.restore()
         if len(self._fingerprints) > 1:
             self._fingerprints = [Fingerprint(self._values, CONTAINERS_ONLY)]
-        ssh: Any = sys.modules.get("ansible.plugins.connection.ssh")
-        if getattr(ssh, "SSHPASS_AVAILABLE", None) is False:
-            ssh.SSHPASS_AVAILABLE = None  # a later task may install it
-        warnings: Any = sys.modules.get("ansible.module_utils.common.warnings")
-        if warnings is not None:
-            warnings._global_warnings.clear()
-            warnings._global_deprecations.clear()
+        ADAPTER.forget_task()
 
     def _keep(self, values: Iterable[Any]) -> None:
         containers = [value for value in values if isinstance(value, (list, dict, set))]

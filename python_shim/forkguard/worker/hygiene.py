@@ -8,7 +8,8 @@ import signal
 import threading
 from typing import Any, Tuple
 
-from ..state import mitogen, settings
+from ..compat import mitogen
+from ..state import settings
 from ..state.descriptors import open_descriptors
 
 # Ansible sets its own handlers for the others at the start of each task.

@@ -6,8 +6,8 @@ import sys
 from typing import Any, Callable, Dict, Iterable, List, Set, Tuple
 
 from .. import patching, speed, wire
-from ..compat import ERA
-from ..state import descriptors, fact_cache, graph, settings, shelf
+from ..compat.running import ADAPTER
+from ..state import descriptors, fact_cache, graph, receiver, settings
 from ..thirdparty import changes
 from . import channel, imports
 from .gate import Gate
@@ -30,17 +30,17 @@ class Inheritance:
         self._setters: Dict[str, Callable[[Any], None]] = {name: apply for name, _, apply in settings.SETTINGS}
         self._setters.update(descriptors=self._take_descriptors, outline=self._take_outline, installs=self._count)
         imports.install(self.gate)
-        shelf.install_deferred_attributes()
+        receiver.install_deferred_attributes()
         patching.add(graph.VariableManager, graph.FACT_CACHE, fact_cache.MadeWhenRead(), patching.SPAWN)
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         patching.replace(os, "getppid", lambda: controller, patching.SPAWN)
-        ERA.use_kernel_locks()
+        ADAPTER.use_kernel_locks()
         speed.install(in_workers=True)
 
-    def apply(self, parcels: Iterable[Tuple[Any, int, bytes]]) -> bool:
+    def apply(self, pickles: Iterable[Tuple[Any, int, bytes]]) -> bool:
         """Whether anything changed."""
         changed = False
-        for key, serial, blob in parcels:
+        for key, serial, blob in pickles:
             if self.serials.get(key) != serial:
                 self.serials[key], changed = serial, True
                 self._setters[key[0]](pickle.loads(blob))

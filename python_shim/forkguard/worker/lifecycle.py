@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import multiprocessing.popen_fork
 import multiprocessing.util
 import os
 import random
@@ -12,12 +11,12 @@ from ansible.executor.task_executor import TaskExecutor
 from ansible.plugins.action import ActionBase
 
 from .. import patching, wire
-from ..compat import ERA, IS_KNOWN
+from ..compat import IS_KNOWN, python
+from ..compat.running import ADAPTER
 from ..notes import Notes
 from . import scratch
 
-# Newer Pythons run a child's own atexit handlers.
-_RUNS_ATEXIT = "atexit" in vars(multiprocessing.popen_fork)
+_RUNS_ATEXIT = python.forks_run_atexit()
 
 
 def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None, with_crashes: bool = True) -> None:
@@ -28,7 +27,7 @@ def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None, with_c
     patching.all_or_none(lambda: notes.record_modules(ActionBase))
     patching.all_or_none(lambda: scratch.record(notes))
     if IS_KNOWN:
-        patching.all_or_none(lambda: ERA.reveal_exceptions(outbox.note_exception))
+        patching.all_or_none(lambda: ADAPTER.reveal_exceptions(outbox.note_exception))
 
 
 def refuse_to_act(outbox: Any) -> None:

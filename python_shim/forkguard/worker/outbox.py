@@ -9,11 +9,11 @@ from typing import Any, Callable, List, Tuple
 from ansible.errors import AnsibleError
 
 from .. import wire
-from ..compat import ERA, IS_KNOWN
-from ..state import mitogen
+from ..compat import IS_KNOWN, mitogen
+from ..compat.running import ADAPTER
 from .channel import Channel
 
-_REDUCERS = ERA.reducers() if IS_KNOWN else {}
+_REDUCERS = ADAPTER.reducers() if IS_KNOWN else {}
 
 
 def _dumps(message: Any) -> bytes:
@@ -31,7 +31,7 @@ class _Transport:
         self.exceptions: List[Tuple[str, str]] = []
 
     def put(self, message: Any, block: bool = True, timeout: Any = None) -> None:
-        result = ERA.result_in(message)
+        result = ADAPTER.result_in(message)
         if result is None:
             self._put_progress(message)
             return
@@ -40,7 +40,7 @@ class _Transport:
             self.result = wire.frame(wire.RESULT, _dumps((message, exceptions, mitogen.was_cut_off())))
         except Exception as error:
             escaped = wire.escaped(error)
-            escaped = escaped._replace(stock_message=ERA.unsendable_message(escaped.text))
+            escaped = escaped._replace(stock_message=ADAPTER.unsendable_message(escaped.text))
             self.result = wire.frame(wire.UNSENDABLE, wire.dumps(escaped))
         self.answered = True
         if not self.holds_result:
@@ -52,7 +52,7 @@ class _Transport:
             self.channel.send(frames)
 
     def _put_progress(self, message: Any) -> None:
-        if not ERA.is_text_to_display(message):
+        if not ADAPTER.is_text_to_display(message):
             self.on_progress()
         try:
             payload = _dumps(message)
@@ -68,7 +68,7 @@ class _Transport:
             self.exceptions.append((kind, text))
 
 
-Outbox: Any = ERA.queue_class(_Transport)
+Outbox: Any = ADAPTER.queue_class(_Transport)
 
 
 class _PromptAnswers:

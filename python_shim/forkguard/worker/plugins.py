@@ -13,7 +13,7 @@ from ansible.plugins import get_plugin_class
 from ansible.plugins import loader as plugin_loader
 
 from .. import patching
-from ..compat import ERA
+from ..compat.running import ADAPTER
 from ..state.imported import FUNCTION_TABLES, IMPORTED
 from ..thirdparty import builtin, origin, reach
 from .core_state import CoreState
@@ -55,7 +55,7 @@ class Plugins:
             self._note_builtin(sys.modules[name])
 
     def _load_source(self, stock: Any, loader: Any, *args: Any, **kwargs: Any) -> Any:
-        name, path, load = ERA.module_source(stock, loader, *args, **kwargs)
+        name, path, load = ADAPTER.module_source(stock, loader, *args, **kwargs)
         path, kind = _as_a_fork_would_load(name, path), _kind(loader)
         # Ansible imports every such file that is not in a collection, whichever function it is after.
         if kind in FUNCTION_TABLES and origin.is_foreign(path) and name.startswith(loader.package):

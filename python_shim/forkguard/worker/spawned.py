@@ -9,14 +9,14 @@ from typing import Any, Optional
 
 from ansible import context
 from ansible.executor.process.worker import WorkerProcess
-from ansible.plugins import loader as plugin_loader
 from ansible.utils.multiprocessing import context as multiprocessing_context
 
 from .. import hashes, wire
-from ..compat import ERA
+from ..compat import mitogen
+from ..compat.running import ADAPTER
 from ..notes import Notes
-from ..state import jobs, mitogen, plugin_paths, reason_for, settings, vars_folders
-from ..state.shelf import SHELF
+from ..state import jobs, plugin_paths, reason_for, settings, vars_folders
+from ..state.receiver import RECEIVER
 from ..thirdparty.changes import Changes, first_difference
 from ..thirdparty.loaded import foreign_jinja_extension
 from . import channel, hygiene, imports, lifecycle, outbox
@@ -48,7 +48,7 @@ class SpawnedWorker:
         self._inheritance.make_room = self._make_room
         self._gate.outbox, self._outbox.on_progress = self._outbox, self._gate.note_effect
         self._plugins.on_loaded = self._tell_template
-        SHELF.pull, SHELF.hand_back = self._channel.pull, self._gate.hand_back
+        RECEIVER.pull, RECEIVER.hand_back = self._channel.pull, self._gate.hand_back
         lifecycle.instrument(self._notes, self._outbox, self._hygiene.note_command)
         lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox)
 
@@ -86,7 +86,7 @@ class SpawnedWorker:
             if self._inheritance.apply(new_settings) or first:
                 self._hygiene.expect_present_state()
                 self._inheritance.compare()
-            SHELF.stock(*stock)
+            RECEIVER.stock(*stock)
             worker = self._prepare(jobs.unpack(blob), stock[2])
         except Exception as error:
             self._gate.hand_back(reason_for(error))
@@ -102,7 +102,7 @@ class SpawnedWorker:
         self._notes.clear()
         self._outbox.flush(wire.frame(wire.DONE, wire.dumps(True)))
         self._outbox.answered = False
-        SHELF.tidy()
+        RECEIVER.tidy()
         self._plugins.core_state.restore()
         return True
 
@@ -132,7 +132,7 @@ class SpawnedWorker:
     def _run(self, worker: Any) -> None:
         outbox.attach(worker, self._outbox)
         _process._current_process = worker
-        with ERA.streams_for(worker):
+        with ADAPTER.streams_for(worker):
             worker.run()
 
 
@@ -141,7 +141,6 @@ def _worker_process(attributes: Any) -> Any:
     worker = WorkerProcess.__new__(WorkerProcess)
     multiprocessing_context.Process.__init__(worker)
     vars(worker).update(attributes)
-    namespace = getattr(plugin_loader, "get_plugin_loader_namespace", None)
-    worker._shared_loader_obj = namespace() if namespace else plugin_loader
+    worker._shared_loader_obj = ADAPTER.plugin_loaders()
     worker._cliargs = context.CLIARGS
     return worker

@@ -14,10 +14,11 @@ from typing import Any, Callable, Deque, Dict, List
 from ansible.utils.collection_loader import AnsibleCollectionRef
 
 from .. import wire
-from ..compat import ERA
+from ..compat import python
+from ..compat.running import ADAPTER
 from ..state.descriptors import move_above
 from ..state.imported import IMPORTED
-from ..state.shelf import SHELF
+from ..state.receiver import RECEIVER
 from . import channel, hygiene, imports
 from .inheritance import Inheritance
 from .plugins import Preload
@@ -36,8 +37,8 @@ class Template:
         self._controller = channel.Channel(run_dir, channel.connect(run_dir, wire.TEMPLATE, os.getpid()))
         self._wakeup: List[int] = list(os.pipe())
         self._preloaded: Dict[Preload, None] = {}
-        self._pickled: Deque[Any] = collections.deque()  # parcels to unpickle while no fork is wanted
-        self._holdings: Any = None  # the controller's list of the shelf's parcels, which each worker hands back
+        self._pickled: Deque[Any] = collections.deque()  # pickles to unpickle while no fork is wanted
+        self._holdings: Any = None  # the controller's list of the receiver's pickles, which each worker hands back
 
     def serve(self) -> None:
         os.set_inheritable(self._sidecar, False)
@@ -83,7 +84,7 @@ class Template:
         frame = self._controller.receive()
         if frame is None:
             return False
-        settings, preloads, (forget, parcels), self._holdings = pickle.loads(frame[1])
+        settings, preloads, (forget, pickles), self._holdings = pickle.loads(frame[1])
         is_first, installs = not self._inheritance.serials, self._inheritance.installs
         self._inheritance.apply(settings)
         if not is_first and self._inheritance.installs != installs:
@@ -98,13 +99,13 @@ class Template:
         self._inheritance.compare()
         if forget:
             self._pickled.clear()
-        SHELF.stock(forget, parcels, -1)
-        self._pickled.extend(key for key, _ in parcels)
+        RECEIVER.stock(forget, pickles, -1)
+        self._pickled.extend(key for key, _ in pickles)
         return True
 
     def _unpickle_one(self) -> None:
         # A pickle imports the modules of its classes.
-        self._import(wire.PARCELS, SHELF.unpickle_for_forks, self._pickled.popleft())
+        self._import(wire.PICKLES, RECEIVER.unpickle_for_forks, self._pickled.popleft())
 
     def _import(self, name: str, load: Callable[..., None], *args: Any) -> None:
         # A task that needs a broken one will say so.
@@ -160,14 +161,14 @@ def _warm_up() -> None:
     """Do once what every fresh worker would do for itself."""
     kinds = ("action", "become", "connection", "filter", "lookup", "modules", "shell", "test", "vars")
     packages = ["ansible_collections.ansible.builtin.plugins." + kind for kind in kinds]
-    imports.catch_up([*packages, *ERA.imported_by_tasks])
+    imports.catch_up([*packages, *ADAPTER.imported_by_tasks])
     AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
-    ERA.warm_up()
+    ADAPTER.warm_up()
 
 
 def _hide_from_collector() -> None:
     """Otherwise each worker's first collection would copy all of the template's pages."""
-    if hasattr(gc, "freeze"):
+    if python.CAN_FREEZE:
         gc.freeze()
     else:
         gc.collect(1)

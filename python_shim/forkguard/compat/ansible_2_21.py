@@ -10,13 +10,13 @@ from ansible._internal import _rpc_host, _task
 from ansible.executor import task_queue_manager
 
 from . import masked_errors
-from .base import Setting
-from .tagged import Tagged, error_summary
+from .adapter import Setting
+from .ansible_2_19 import From2_19, error_summary
 
 _SERVICE_LOOPS = ("(accepter)", "(handle_request)")
 
 
-class Unified(Tagged):
+class From2_21(From2_19):
     def result_in(self, message: Any) -> Optional[Any]:
         return getattr(getattr(message, "message", message), "utr", None)
 
@@ -42,7 +42,7 @@ class Unified(Tagged):
         for make in (_task.UnifiedTaskResult.from_action_result_dict, _task.UnifiedTaskResult.from_module_result_dict):
             make({}).as_result_dict()
 
-    def flavour(self, task_vars: Mapping[str, Any]) -> Any:
+    def isolation(self, task_vars: Mapping[str, Any]) -> Any:
         value = task_vars.get("ansible_worker_session_isolation")
         if value is None:
             return None

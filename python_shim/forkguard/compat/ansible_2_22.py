@@ -8,14 +8,15 @@ from typing import Any, FrozenSet, Iterator, List
 from ansible import constants
 from ansible.module_utils._internal import _debug, _secrets
 
-from .base import Setting
-from .unified import Unified
+from .adapter import Setting
+from .ansible_2_21 import From2_21
 
 _MASKER = _secrets._secret_masker
 
 
-class Masking(Unified):
+class From2_22(From2_21):
     _known: FrozenSet[str] = frozenset()  # in a worker: the controller's secrets
+    _stack_folder = ""
 
     def secret_count(self) -> int:
         return len(_MASKER._secrets)
@@ -29,8 +30,12 @@ class Masking(Unified):
             *super().settings(),
             ("secrets", self._read_secrets, self._take_secrets),
             # A fork has this handler from birth. Without it, the signal would end the template or a new worker.
-            ("stack folder", self.stack_folder, _debug.register_for_stacktrace),
+            ("stack folder", self.stack_folder, self._take_stack_folder),
         ]
+
+    def _take_stack_folder(self, folder: str) -> None:
+        self._stack_folder = folder
+        _debug.register_for_stacktrace(folder)
 
     def _read_secrets(self) -> FrozenSet[str]:
         if len(self._known) != self.secret_count():  # none is ever dropped
@@ -46,6 +51,6 @@ class Masking(Unified):
         if not _MASKER._secrets <= self._known:
             vars(_MASKER).update(_matcher=type(_MASKER._matcher)(), _secrets=set(), _forms=set(), _json_forms={})
         _MASKER.register_secret_texts(self._known - _MASKER._secrets)
-        worker._stacktrace_dir = self.stack_folder()
+        worker._stacktrace_dir = self._stack_folder
         with super().streams_for(worker):
             yield

@@ -13,15 +13,15 @@ from ansible._internal._templating._jinja_bits import _TemplateCompileContext
 from ansible.executor import task_result
 from ansible.module_utils._internal import _messages
 from ansible.parsing.vault import VaultSecretsContext
-from ansible.plugins.loader import init_plugin_loader
+from ansible.plugins.loader import get_plugin_loader_namespace, init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.vars import manager
 
 from . import masked_errors, quick_cache, quick_tags
-from .base import Era, Setting
+from .adapter import Adapter, Setting
 
 
-class Tagged(Era):
+class From2_19(Adapter):
     detaches = True
     imported_by_tasks = (
         "ansible.module_utils._internal._json._profiles._module_legacy_c2m",
@@ -44,6 +44,9 @@ class Tagged(Era):
         queue.send_task_result(
             task_result._RawTaskResult(host=worker._host, task=task, return_data=data, task_fields=task.dump_attrs())
         )
+
+    def plugin_loaders(self) -> Any:
+        return get_plugin_loader_namespace()
 
     def cache_plugin(self, cache: Any) -> Tuple[Any, str]:
         if type(cache) is PluginInterposer:

@@ -9,6 +9,7 @@ import types
 from typing import Any
 
 from .. import patching, wire
+from . import HAS_INTERNAL_PACKAGE
 
 # Only the command line starts an ssh agent, yet every worker imports this.
 _AGENT_LAUNCHER = "ansible._internal._ssh._agent_launch"
@@ -24,9 +25,7 @@ class _ImportedWhenUsed(types.ModuleType):
 
 
 def prepare() -> None:
-    import ansible
-
-    if os.path.isdir(os.path.join(ansible.__path__[0], "_internal")):
+    if HAS_INTERNAL_PACKAGE:
         # Ansible's own commands import this first: it switches shared code to controller behaviour.
         importlib.import_module("ansible._internal")
         sys.modules[_AGENT_LAUNCHER] = _ImportedWhenUsed(_AGENT_LAUNCHER)

@@ -2,9 +2,11 @@
 
 import abc
 import contextlib
+import sys
 from typing import Any, Callable, Dict, Iterator, List, Mapping, Optional, Tuple
 
 from ansible.executor import task_queue_manager
+from ansible.plugins import loader as plugin_loader
 from ansible.utils import display
 from ansible.utils.display import Display
 
@@ -12,7 +14,7 @@ from ansible.utils.display import Display
 Setting = Tuple[str, Callable[[], Any], Callable[[Any], None]]
 
 
-class Era(metaclass=abc.ABCMeta):
+class Adapter(metaclass=abc.ABCMeta):
     # Whether workers leave the terminal and the standard streams.
     detaches = False
     # Whether Ansible's own folders may hold plugins that later moved to collections.
@@ -53,6 +55,27 @@ class Era(metaclass=abc.ABCMeta):
             return named["python_module_name"], path, lambda path: stock(loader, path=path, **named)
         full_name = name if name.startswith("ansible_collections.") else "%s.%s" % (loader.package, name)
         return full_name, path, lambda path: stock(loader, name, path)
+
+    def plugin_loaders(self) -> Any:
+        """What a worker takes its loaders from."""
+        return plugin_loader
+
+    def loaded_functions(self, loader: Any) -> Dict[str, Any]:
+        """The filters or tests from outside collections, where the loader keeps a list."""
+        return getattr(loader, "_cached_non_collection_wrappers", {})
+
+    def vars_plugin_caches(self, module: Any) -> Dict[str, Any]:
+        return {name: vars(module)[name] for name in ("FOUND", "NAK", "CANONICAL_PATHS") if name in vars(module)}
+
+    def forget_task(self) -> None:
+        """In a reused worker: drop what Ansible's modules have noted, in the versions that do."""
+        ssh: Any = sys.modules.get("ansible.plugins.connection.ssh")
+        if getattr(ssh, "SSHPASS_AVAILABLE", None) is False:
+            ssh.SSHPASS_AVAILABLE = None  # a later task may install it
+        warnings: Any = sys.modules.get("ansible.module_utils.common.warnings")
+        if warnings is not None:
+            warnings._global_warnings.clear()
+            warnings._global_deprecations.clear()
 
     @abc.abstractmethod
     def cache_plugin(self, cache: Any) -> Tuple[Any, str]:
@@ -103,8 +126,8 @@ class Era(metaclass=abc.ABCMeta):
         """Mark a fact as Ansible does when it makes it a top-level variable."""
         return value
 
-    def flavour(self, task_vars: Mapping[str, Any]) -> Any:
-        """What a worker fixes for good at its first task. Only tasks of the same flavour can share one."""
+    def isolation(self, task_vars: Mapping[str, Any]) -> Any:
+        """What a worker fixes for good at its first task. Only tasks that agree on it can share one."""
         return None
 
     def settings(self) -> List[Setting]:

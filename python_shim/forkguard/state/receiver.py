@@ -16,7 +16,7 @@ MISSING: Any = object()
 _MOST_NEIGHBOURS = 255
 _set = object.__setattr__
 
-Parcels = Iterable[Tuple[Key, Any]]
+Pickles = Iterable[Tuple[Key, Any]]
 
 
 class LeftOut(NamedTuple):
@@ -51,30 +51,30 @@ class Ghost:
     """Stands where a node belongs, and turns into it when touched."""
 
     def __getattribute__(self, name: str) -> Any:
-        SHELF.wake(self)
+        RECEIVER.wake(self)
         return getattr(self, name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        SHELF.wake(self)
+        RECEIVER.wake(self)
         setattr(self, name, value)
 
     # Python looks these up on the class, so they do not pass through the above.
     def __eq__(self, other: object) -> bool:
-        return bool(SHELF.wake(self) == other)
+        return bool(RECEIVER.wake(self) == other)
 
     def __hash__(self) -> int:
-        return hash(SHELF.wake(self))
+        return hash(RECEIVER.wake(self))
 
     def __repr__(self) -> str:
-        return repr(SHELF.wake(self))
+        return repr(RECEIVER.wake(self))
 
     def __str__(self) -> str:
-        return str(SHELF.wake(self))
+        return str(RECEIVER.wake(self))
 
 
-class Shelf:
+class Receiver:
     def __init__(self) -> None:
-        self.pull: Callable[[Key, int], ContextManager[Tuple[Any, Parcels]]] = _no_controller
+        self.pull: Callable[[Key, int], ContextManager[Tuple[Any, Pickles]]] = _no_controller
         self.hand_back: Callable[[str], None] = lambda reason: None
         self._pushed: Dict[Key, _Item] = {}
         self._pulled: Dict[Key, _Item] = {}  # good while the version of inventory and files lasts
@@ -90,14 +90,14 @@ class Shelf:
         self._joined: Dict[int, Any] = {}  # by id of an item: its variables, and those replaced by the task's
         self.overlays: Dict[Key, Dict[Any, Any]] = {}
 
-    def stock(self, forget: bool, parcels: Parcels, version: Any) -> None:
+    def stock(self, forget: bool, pickles: Pickles, version: Any) -> None:
         if forget:
             self._pushed.clear()
             self._nodes.clear()
         if forget or version != self._version:
             self._pulled.clear()
             self._version = version
-        for key, blob in parcels:
+        for key, blob in pickles:
             self._pushed[key] = _Item(blob)
 
     def unpickle_for_forks(self, key: Key) -> None:
@@ -186,9 +186,9 @@ class Shelf:
         kind = key[:3] if key[0] == graph.ENTRY else key[0]
         neighbours = self._misses.get(kind, 0)
         self._misses[kind] = min(4 * neighbours + 3, _MOST_NEIGHBOURS)
-        # The controller sends a parcel once, so no timeout or thread may come between its arrival and the shelf.
-        with self.pull(key, neighbours) as (answers, parcels):
-            self.stock(False, parcels, self._version)
+        # The controller sends a pickle once, so no timeout or thread may come between its arrival and its storing.
+        with self.pull(key, neighbours) as (answers, pickles):
+            self.stock(False, pickles, self._version)
         for pulled, blob, identities in answers:
             short_lived = len(pulled) > 2 and (
                 pulled[2] in graph.SHORT_LIVED or blob is None or key[0] == graph.ENTRY_KEYS
@@ -206,7 +206,7 @@ class Deferred:
         self._name = name
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
-        value = MISSING if instance is None else SHELF.deferred(instance, self._name)
+        value = MISSING if instance is None else RECEIVER.deferred(instance, self._name)
         if value is MISSING:
             raise AttributeError(self._name)
         return value
@@ -224,22 +224,22 @@ class RemoteStore(MutableMapping[Any, Any]):
         return dict, (dict(self),)
 
     def __getitem__(self, key: Any) -> Any:
-        overlay = SHELF.overlays.get(self.place, ())
+        overlay = RECEIVER.overlays.get(self.place, ())
         name = str(key)[len(self._prefix) :]
-        value = overlay[key] if key in overlay else SHELF.get((graph.ENTRY, *self.place, name))
+        value = overlay[key] if key in overlay else RECEIVER.get((graph.ENTRY, *self.place, name))
         if value is MISSING:
             raise KeyError(key)
         return value
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        SHELF.overlays.setdefault(self.place, {})[key] = value
+        RECEIVER.overlays.setdefault(self.place, {})[key] = value
 
     def __delitem__(self, key: Any) -> None:
         self[key] = MISSING
 
     def __iter__(self) -> Iterator[Any]:
-        keys = dict.fromkeys(SHELF.get((graph.ENTRY_KEYS, *self.place)))
-        keys.update(SHELF.overlays.get(self.place, {}))
+        keys = dict.fromkeys(RECEIVER.get((graph.ENTRY_KEYS, *self.place)))
+        keys.update(RECEIVER.overlays.get(self.place, {}))
         return (key for key, value in keys.items() if value is not MISSING)
 
     def __len__(self) -> int:
@@ -250,12 +250,12 @@ def _no_controller(key: Key, neighbours: int) -> Any:
     raise AnsibleError("forkguard: only a worker can read the controller's objects")
 
 
-# Pickles name functions, not objects, so a process has one shelf.
-SHELF = Shelf()
+# Pickles name functions, not objects, so a process has one receiver.
+RECEIVER = Receiver()
 
 
 def node(token: int) -> Any:
-    return SHELF.node(token)
+    return RECEIVER.node(token)
 
 
 def install_deferred_attributes() -> None:

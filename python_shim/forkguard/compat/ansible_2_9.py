@@ -22,13 +22,13 @@ from ansible.vars.fact_cache import FactCache
 
 from .. import patching
 from . import quick_unsafe
-from .base import Era, Setting, exception_line
+from .adapter import Adapter, Setting, exception_line
 
 _MASK = "Unexpected failure during module execution"
 _SEEN_MESSAGES = ("_warns", "_deprecations", "_errors")
 
 
-class Unsafe(Era):
+class From2_11(Adapter):
     def __init__(self) -> None:
         self._seen_messages: List[Any] = []
 
@@ -121,7 +121,7 @@ def _json_secrets() -> List[Any]:
     return [secret for vault in AnsibleJSONDecoder._vaults.values() for secret in vault.secrets]
 
 
-class PlainQueue(Unsafe):
+class From2_9(From2_11):
     """2.9 and 2.10, where loop items and retries are TaskResults on a plain queue too."""
 
     bundles_community_plugins = True
