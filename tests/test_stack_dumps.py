@@ -1,6 +1,7 @@
 """From 2.22, SIGUSR1 has each of Ansible's processes write its stacks to a file."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -50,6 +51,9 @@ def test_the_template_survives_the_signal(project):
 @pytest.mark.ansible("2.21")
 def test_earlier_versions_workers_are_spared_the_signal(project):
     run, _ = start_and_wait_for_tasks(project)
+    status = Path(f"/proc/{run.sidecar().pid}/status")
     run.sidecar().send_signal(signal.SIGUSR1)
+    wait_for(lambda: "ShdPnd:\t0000000000000000" in status.read_text(), "the signal's delivery")
+    assert project.forkguard("top", "--json").rc == 0  # the sidecar has had a turn since
     open_gate(project)
     assert run.wait().rc == 0

@@ -104,6 +104,17 @@ def test_workers_inherit_what_an_inventory_plugin_did_to_the_controller(project)
     assert f"nice={min(os.nice(0) + 3, 19)}" in project.run().stdout
 
 
+def test_a_background_job_keeps_its_early_sidecar(project):
+    """A shell starts it with Ctrl-C ignored, and from 2.19 Ansible sets a handler before the first play."""
+    project.hosts("h1")
+    project.tasks("- shell: touch started; until [ -e go ]; do sleep 0.05; done")
+    run = project.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_IGN))
+    wait_for((project.dir / "started").exists, "the task")
+    assert "--early" in run.sidecar().cmdline()
+    project.write("go", "")
+    assert run.wait().rc == 0
+
+
 def test_a_run_that_fails_before_its_play_ends_as_on_stock(project):
     stock, guarded = (project.run("ansible-playbook", "missing.yml", guard=guard) for guard in (None, "run"))
     assert (guarded.rc, guarded.stdout, guarded.stderr) == (stock.rc, stock.stdout, stock.stderr)

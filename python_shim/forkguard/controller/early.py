@@ -15,6 +15,7 @@ from .. import GuardError
 from ..compat import CALLBACKS_SETTING
 from ..notes import Notes
 from ..options import Options
+from ..state import CARRIED_SIGNALS
 from .sidecar_process import Launcher
 
 _COMMAND = re.compile(r"ansible(-playbook)?(-[\d.]+)?")
@@ -24,7 +25,7 @@ _RUNS_NO_PLAY = re.compile(r"-h|--(he|vers|sy|list)[a-z-]*")  # argparse takes a
 class _Started:
     def __init__(self) -> None:
         options = Options()
-        self.pid, self.bequest = os.getpid(), _bequest()
+        self.pid, self.inherited = os.getpid(), _inherited()
         self.launcher = Launcher(
             options.mode != "watch", "--early", "--notice-after=%f" % options.limits["notice_after"]
         )
@@ -56,7 +57,7 @@ def launcher(with_template: bool) -> Launcher:
     if _started and _started.pid == os.getpid():
         _started.notes.close()
         early = _started.launcher
-        fits = bool(early.template) == with_template and _started.bequest == _bequest()
+        fits = bool(early.template) == with_template and _started.inherited == _inherited()
         if fits and early.process.poll() is None and early.home.is_whole():
             _started = None
             return early
@@ -64,9 +65,11 @@ def launcher(with_template: bool) -> Launcher:
     return Launcher(with_template)
 
 
-def _bequest() -> Any:
+def _inherited() -> Any:
     """What the template has from the controller only by descent, and an inventory plugin may since have changed."""
-    ignored = [signal.getsignal(number) == signal.SIG_IGN for number in range(1, signal.NSIG)]
+    ignored = [
+        signal.getsignal(number) == signal.SIG_IGN for number in range(1, signal.NSIG) if number not in CARRIED_SIGNALS
+    ]
     return os.geteuid(), os.getegid(), os.getgroups(), os.getpgrp(), os.getpriority(os.PRIO_PROCESS, 0), ignored
 
 

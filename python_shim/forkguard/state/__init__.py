@@ -1,5 +1,10 @@
 """Shows a spawned worker what a fork would have shown it."""
 
+import signal
+
+# Each worker is told whether the controller ignores these. It has the other signals' handling by descent.
+CARRIED_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
+
 
 class Unfaithful(Exception):
     """The controller holds something that a spawned worker could not be given."""

@@ -17,14 +17,13 @@ from .. import patching
 from ..compat import HAS_ROUTING, mitogen
 from ..compat.adapter import Setting
 from ..compat.running import ADAPTER
-from . import graph, imported, plugin_paths, vars_folders
+from . import CARRIED_SIGNALS, graph, imported, plugin_paths, vars_folders
 from .fingerprint import Fingerprint
 from .pickling import Packer
 from .sender import Pickled
 
 _DISPLAY_OPTIONS = ("verbosity", "log_verbosity", "columns")
 _LIMITS = sorted(number for name, number in vars(resource).items() if name.startswith("RLIMIT_"))
-_IGNORABLE_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGTSTP)
 
 
 class _Umask:
@@ -92,7 +91,7 @@ IGNORED_SIGNALS: Dict[int, bool] = {}
 
 
 def _ignored_signals() -> Dict[int, bool]:
-    return {int(number): signal.getsignal(number) == signal.SIG_IGN for number in _IGNORABLE_SIGNALS}
+    return {int(number): signal.getsignal(number) == signal.SIG_IGN for number in CARRIED_SIGNALS}
 
 
 def _display() -> Tuple[Any, ...]:
