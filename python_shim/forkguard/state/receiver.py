@@ -1,6 +1,5 @@
 """A worker's copy of the controller's objects: loaded on first use, and put back as found after each job."""
 
-import functools
 import io
 import pickle
 from typing import Any, Callable, ContextManager, Dict, Iterable, Iterator, MutableMapping, NamedTuple, Optional, Tuple
@@ -25,13 +24,14 @@ class LeftOut(NamedTuple):
     pickled_names: bytes
     places: bytes  # a flag for each entry of the whole
 
-    def put_back(self, rest: Dict[Any, Any], task_vars: Dict[Any, Any]) -> Dict[Any, Any]:
-        names = _load_names(self.pickled_names)
-        sources = iter(rest.items()), zip(names, map(task_vars.__getitem__, names))
+    def put_back(self, rest: Dict[Any, Any], task_vars: Dict[Any, Any], taken: Dict[bytes, Dict[Any, Any]]) -> Any:
+        """`taken` keeps those entries for the next host, which most likely lacks the same."""
+        if self.pickled_names not in taken:
+            taken[self.pickled_names] = {name: task_vars[name] for name in pickle.loads(self.pickled_names)}
+        if not rest:
+            return taken[self.pickled_names].copy()
+        sources = iter(rest.items()), iter(taken[self.pickled_names].items())
         return dict(map(next, map(sources.__getitem__, self.places)))
-
-
-_load_names = functools.lru_cache(maxsize=8)(pickle.loads)
 
 
 class _Item:
@@ -86,6 +86,7 @@ class Receiver:
         self._touched: Dict[int, Fingerprint] = {}
         self._misses: Dict[Any, int] = {}
         self.task_vars: Dict[Any, Any] = {}
+        self._taken: Dict[bytes, Dict[Any, Any]] = {}
         self.task_identities: Dict[Any, int] = {}
         self._joined: Dict[int, Any] = {}  # by id of an item: its variables, and those replaced by the task's
         self.overlays: Dict[Key, Dict[Any, Any]] = {}
@@ -116,7 +117,7 @@ class Receiver:
             unpickler = pickle.Unpickler(io.BytesIO(item.blob))
             item.value, item.blob = unpickler.load(), None
             if isinstance(item.identities, LeftOut):
-                item.value, item.identities = item.identities.put_back(item.value, self.task_vars), ()
+                item.value, item.identities = item.identities.put_back(item.value, self.task_vars, self._taken), ()
             if for_forks:
                 # Freeing its temporary objects would leave gaps in many pages, which each fork would fill and so copy.
                 item.unpickler = unpickler
@@ -171,7 +172,7 @@ class Receiver:
         """Undo whatever the job did to anything that it was given."""
         for variables, own in self._joined.values():
             variables.update(own)
-        self._joined, self.task_vars = {}, {}
+        self._joined, self.task_vars, self._taken = {}, {}, {}
         for fingerprint in self._touched.values():
             if not fingerprint.holds():
                 fingerprint.restore()

@@ -8,7 +8,7 @@ import gc
 import itertools
 import math
 import operator
-from typing import Any, Dict, Iterable, List
+from typing import Any, Dict, Iterable, List, Set
 
 from .fingerprint import CONTAINERS_ONLY
 
@@ -20,11 +20,12 @@ class SetWatch:
         self.found = False
         self._hosts: Any = None
         self._files: Dict[str, Any] = {}
-        self._last_stored: List[Any] = []
+        self._stored: Dict[int, Any] = {}  # by id: what the latest task has stored
 
-    def look_in(self, values: Iterable[Any], most: float = math.inf, skip: Iterable[Any] = ()) -> int:
+    def look_in(self, values: Iterable[Any], most: float = math.inf) -> int:
         """Returns the number of their parts, and gives up once that is over `most`."""
-        level, parts, seen = list(values), 0, set(map(id, skip))
+        level, parts = list(values), 0
+        seen: Set[int] = set()
         while level and parts <= most:
             containers = {id(item): item for item in _containers(level) if id(item) not in seen}
             seen.update(containers)
@@ -36,12 +37,18 @@ class SetWatch:
 
     def look_in_stored(self, arguments: Iterable[Any]) -> None:
         """`run_once` stores the same values for one host after another."""
-        values = _containers([*arguments, *gc.get_referents(*arguments)])
-        self.look_in(values, skip=self._last_stored)
-        self._last_stored = values
+        for value in arguments:
+            if not isinstance(value, str) and id(value) not in self._stored:
+                self._stored[id(value)] = value
+                # Each host gets a dictionary of its own, or a result.
+                parts = [part for part in _containers(gc.get_referents(value)) if id(part) not in self._stored]
+                self._stored.update(zip(map(id, parts), parts))
+                self.look_in([value] if isinstance(value, (set, frozenset)) else parts)
 
     def look_at_sources(self, manager: Any, new_task: bool) -> None:
         """The inventory and the extra variables once, and each parsed file."""
+        if new_task:
+            self._stored.clear()
         inventory, files = manager._inventory._inventory, manager._loader._FILE_CACHE
         if inventory.hosts is not self._hosts:
             self._hosts, nodes = inventory.hosts, (*inventory.hosts.values(), *inventory.groups.values())

@@ -27,6 +27,7 @@ class Inheritance:
         self._shared: List[int] = []
         self.outline: changes.Outline = {}
         self._compared: Set[str] = set()
+        self._agreed: Any = None  # the number of modules, and the outline's serial, when all last agreed
         self._setters: Dict[str, Callable[[Any], None]] = {name: apply for name, _, apply in settings.SETTINGS}
         self._setters.update(descriptors=self._take_descriptors, outline=self._take_outline, installs=self._count)
         imports.install(self.gate)
@@ -50,10 +51,14 @@ class Inheritance:
 
     def compare(self, modules: Any = None) -> None:
         """Hand the job back unless these modules, or else all, are as the controller has them."""
-        modules = (modules or sys.modules.keys()) - self._compared
+        # In a fresh worker, merely looking through them would copy many of the template's pages.
+        if modules is None and self._agreed == (len(sys.modules), self.serials.get(("outline",))):
+            return
+        is_all, modules = modules is None, (modules or sys.modules.keys()) - self._compared
         difference = changes.first_difference(self.outline, modules)
         if difference is None:
             self._compared |= modules
+            self._agreed = (len(sys.modules), self.serials.get(("outline",))) if is_all else self._agreed
         else:
             self.gate.hand_back("%s is not as Ansible first sets it" % changes.title(*difference), difference)
 

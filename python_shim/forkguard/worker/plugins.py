@@ -36,7 +36,7 @@ class Plugins:
         patching.wrap(plugin_loader.PluginLoader, "_update_object", patching.SPAWN)(self._note_instance)
 
     def preload(self, name: str, path: str, loader_name: str, plugin_name: str) -> None:
-        if IMPORTED.plugin_files.get(name, path) != path:
+        if path and IMPORTED.plugin_files.get(name, path) != path:
             return
         if not path or name.startswith("ansible_collections."):
             importlib.import_module(name.rpartition(".")[0] if path else name)

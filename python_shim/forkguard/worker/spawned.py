@@ -109,10 +109,11 @@ class SpawnedWorker:
     def _prepare(self, attributes: Any, version: Any) -> Any:
         # Each batch of a serial play has the same tasks, and an epoch of its own.
         if (attributes["_task"]._uuid, version) != self._last_task:
+            if self._last_task:  # the template imports no collection
+                imports.forget_own_collections()
             self._last_task = attributes["_task"]._uuid, version
             plugin_paths.forget_own_searches()
             vars_folders.forget_own_searches()
-            imports.forget_own_collections()
         return _worker_process(attributes)
 
     def _is_reusable(self) -> bool:
