@@ -32,7 +32,7 @@ def survey(place):
         json.dump({"live": sorted(live), "table": table}, file)
 """
 # Ansible itself stores these objects of ours there.
-HANDED_TO_ANSIBLE = {"worker.worker_queue", "worker.current_worker", "process._current_process", "cli._agent_launch"}
+HANDED_TO_ANSIBLE = {"worker.worker_queue", "worker.current_worker", "process._current_process"}
 
 
 def documented():
@@ -51,7 +51,7 @@ def test_every_patch_is_in_the_table_and_in_the_docs(project):
     plugins.lookup(project, "survey", "survey(terms[0]); return ['']", SURVEY)
     project.tasks(
         """
-        - {debug: {msg: "{{ [1] | difference([2]) }}{{ lookup('survey', 'spawned') }}"}, vars: {forkguard_mode: spawn}}
+        - {debug: {msg: "{{ lookup('survey', 'spawned') }}"}, vars: {forkguard_mode: spawn}}
         - debug: {msg: "{{ lookup('survey', 'forked') }}"}
         """
     )

@@ -1,7 +1,6 @@
 """Frames on the private socket between the controller and a worker or the template."""
 
 import io
-import os
 import pickle
 import struct
 from typing import Any, NamedTuple, Optional, Tuple
@@ -62,11 +61,6 @@ def escaped(error: BaseException) -> Escaped:
 
 
 _HEADER = struct.Struct("!BQ")
-
-
-def definitions_path(local_tmp: str) -> str:
-    """The definitions of Ansible's options, already parsed."""
-    return os.path.join(local_tmp, "forkguard-definitions")
 
 
 def dumps(value: Any) -> bytes:

@@ -61,9 +61,6 @@ def _copy(value: Any) -> Any:
 
 def install() -> None:
     QUICK_COPIES[_datatag._AnsibleTaggedDict] = _copy
-    for scalar in (str, int):
-        # Neither a scalar nor its tags can change, and copying the tags costs more than parsing the YAML.
-        patching.add(_TAGGED[scalar], "__deepcopy__", lambda value, memo: value, patching.SPEED)
     for name, tagger in (("_DEPRECATE_VARS", _Tagger), ("_DEPRECATE_TOP_LEVEL_FACT_TAG", _FactTagger)):
         if hasattr(manager, name):
             patching.replace(manager, name, tagger(getattr(manager, name)), patching.SPEED)

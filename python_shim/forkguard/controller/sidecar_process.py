@@ -12,7 +12,7 @@ from typing import List
 
 from ansible import constants
 
-from .. import GuardError, hashes, rundir, wire
+from .. import GuardError, hashes, rundir
 from .deputy import Deputy
 from .home import Home
 
@@ -32,9 +32,6 @@ class Launcher:
         self.template: List[str] = []
         self._environment = dict(os.environ, FORKGUARD_PLUGIN="supervise")
         if with_template:
-            # Not in /dev/shm, where Ansible has yet to find room for its semaphores.
-            with contextlib.suppress(OSError), open(wire.definitions_path(constants.DEFAULT_LOCAL_TMP), "wb") as file:
-                file.write(wire.dumps(constants.config._base_defs))
             interpreter = [sys.executable, *subprocess._args_from_interpreter_flags()]  # type: ignore[attr-defined]
             script = os.path.join(_PACKAGE, "template.py")
             self.template = ["--", *interpreter, script, self.home.first, str(os.getpid())]

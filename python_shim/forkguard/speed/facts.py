@@ -61,7 +61,6 @@ class KnownFacts:
 
 
 def install() -> None:
-    patching.replace(clean, "module_response_deepcopy", deep_copy, patching.SPEED)
     patching.replace(manager, "namespace_facts", _namespace, patching.SPEED)
     patching.replace(manager, "clean_facts", _clean, patching.SPEED)
 
@@ -106,15 +105,3 @@ def _clean(facts: Any) -> Any:
 
 def _copier(container: Any) -> Any:
     return QUICK_COPIES.get(type(container), _own_copy) if isinstance(container, dict) else _whole_slice
-
-
-def deep_copy(value: Any) -> Any:
-    """As module_response_deepcopy, but a container of scalars is copied without a loop in Python."""
-    if isinstance(value, (dict, list)):
-        value = _copier(value)(value)
-        is_dict = isinstance(value, dict)
-        if any(map(CONTAINERS_ONLY.__getitem__, map(type, value.values() if is_dict else value))):
-            for key, item in value.items() if is_dict else enumerate(value):
-                if isinstance(item, (dict, list)):
-                    value[key] = deep_copy(item)
-    return value

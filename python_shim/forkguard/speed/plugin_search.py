@@ -6,7 +6,7 @@ from typing import Any, Dict, List
 from ansible.plugins import loader as plugin_loader
 
 from .. import patching
-from ..compat import FILTER_SEARCH_HAS_CONTEXT, HAS_ROUTING
+from ..compat import FILTER_SEARCH_HAS_CONTEXT
 
 _found: Dict[Any, Any] = {}
 
@@ -30,37 +30,14 @@ class _Glob:
 
 def install() -> None:
     patching.replace(plugin_loader, "glob", _Glob, patching.SPEED)
-    cls = plugin_loader.PluginLoader
 
-    @patching.wrap(cls, "_clear_caches", patching.SPEED)
+    @patching.wrap(plugin_loader.PluginLoader, "_clear_caches", patching.SPEED)
     def clearing(clear_caches: Any, loader: Any) -> None:
         forget()
         clear_caches(loader)
 
-    if HAS_ROUTING:
-        patching.wrap(cls, "find_plugin_with_context", patching.SPEED)(_find)
     if FILTER_SEARCH_HAS_CONTEXT:
         patching.wrap(plugin_loader.Jinja2Loader, "get_with_context", patching.SPEED)(_get_function)
-
-
-def _find(find: Any, loader: Any, name: str, *args: Any, collection_list: Any = None, **kwargs: Any) -> Any:
-    if len(args) > 3:
-        args, collection_list = args[:3], args[3]
-    key = (loader, type(name), name, args, tuple(collection_list or ()), tuple(kwargs.items()))
-    known = _found.get(key)
-    if known is not None:
-        return _copy_of(known)
-    context = find(loader, name, *args, collection_list=collection_list, **kwargs)
-    # A search that warns of something must do so each time.
-    if not (context.deprecated or context.error_list or context.import_error_list or len(context.redirect_list) > 1):
-        _found[key] = _copy_of(context)
-    return context
-
-
-def _copy_of(context: Any) -> Any:
-    copy = object.__new__(type(context))
-    vars(copy).update({name: value[:] if type(value) is list else value for name, value in vars(context).items()})
-    return copy
 
 
 def _get_function(get: Any, loader: Any, name: str, *args: Any, **kwargs: Any) -> Any:
