@@ -47,16 +47,17 @@ def test_a_variable_that_holds_a_set(project):
 
 SET = f"words: !!set {{{', '.join(WORDS)}}}"
 LATE_READ = "- {raw: 'true', failed_when: hostvars.h2.words | list | first == 9, name: late}"
+UNTIL_2_18 = pytest.mark.versions(until="2.18")  # later, these turn a set into a list
 SOURCES = {
     "host_vars": ("host_vars/h2.yml", SET, ""),
     "inventory": ("inventory", f'h1\nh2 words="{set(range(9))}"\n[all:vars]\nansible_connection=local', ""),
+    "add_host": ("unused", "", """- add_host: {name: h2, words: "{{ {'a': 1, 'b': 2}.keys() - [] }}"}\n"""),
     "stored": ("words.yml", SET, "- {include_vars: words.yml, delegate_to: h2, delegate_facts: true}\n"),
 }
 
 
-# Later, the INI inventory turns a set into a list.
 @pytest.mark.parametrize(
-    "source", ["host_vars", "stored", pytest.param("inventory", marks=pytest.mark.versions(until="2.18"))]
+    "source", ["host_vars", "stored", *(pytest.param(name, marks=UNTIL_2_18) for name in ("inventory", "add_host"))]
 )
 def test_a_set_that_a_task_could_meet_after_an_effect(project, source):
     project.hosts("h1", "h2")

@@ -7,6 +7,12 @@ from harness import debops, environment
 
 # bash reports the time of every process that was waited for. In DebOps's own PID namespace that is all of them.
 CPU_SECONDS = ["bash", "-c", 'TIMEFORMAT="CPU %U %S"; time "$@"', "bash"]
+# The modules would run on the targets, so their time is noted apart.
+TIMED_PYTHON = """
+#!/bin/bash
+TIMEFORMAT="CPU %U %S"
+{{ time {python} "$@" 2>&3; }} 3>&2 2>>{log}
+"""
 
 
 def large_tables(project):
@@ -22,12 +28,28 @@ def large_tables(project):
 
 def debops_cpu(options):
     with scratch(environment(options.ansible, "debops", debops.PACKAGES)) as project:
-        command = debops.fill(project, hosts=[f"h[1:{20 * options.scale}]"], roles=options.roles)
-        ratios, stock = [], []
+        hosts, log = [f"h[1:{20 * options.scale}]"], project.dir / "modules.log"
+        command = debops.fill(project, hosts, options.roles)
+        python = project.write("python", TIMED_PYTHON.format(python=project.ansible.python, log=log), executable=True)
+        project.hosts(*hosts, ansible_python_interpreter=python)
+
+        def measure(guard):
+            log.write_text("")
+            run = timed(project, *CPU_SECONDS, *command, guard=guard)[1]
+            return run.recap, cpu_in(run.stderr), cpu_in(log.read_text())
+
+        ratios, with_modules, stock = [], [], []
         for _ in range(options.pairs or 1):
-            runs = [timed(project, *CPU_SECONDS, *command, guard=guard)[1] for guard in (None, "callback")]
-            assert runs[0].recap == runs[1].recap, "the recaps differ"
-            theirs, ours = (sum(map(float, re.findall(r"^CPU (\S+) (\S+)$", run.stderr, re.M)[-1])) for run in runs)
-            ratios.append(theirs / ours)
-            stock.append(theirs)
-        return f"{spread(ratios)}x, target 2.5x; stock {spread(stock)} s of CPU; {len(project.recorded_tasks())} tasks"
+            (recap, theirs, their_modules), (our_recap, ours, our_modules) = map(measure, (None, "callback"))
+            assert recap == our_recap, "the recaps differ"
+            stock.append(theirs - their_modules)
+            ratios.append(stock[-1] / (ours - our_modules))
+            with_modules.append(theirs / ours)
+        return (
+            f"{spread(ratios)}x, target 2.5x; stock {spread(stock)} s of CPU; "
+            f"{spread(with_modules)}x with the modules; {len(project.recorded_tasks())} tasks"
+        )
+
+
+def cpu_in(text):
+    return sum(float(user) + float(system) for user, system in re.findall(r"^CPU (\S+) (\S+)$", text, re.M))

@@ -115,7 +115,7 @@ class History:
         return _read_entry(manager, store, host)
 
     def _write_facts(self, store: str, write: Any, manager: Any, *args: Any, **kwargs: Any) -> Any:
-        self.sets.look_in_stored([*args, *kwargs.values()])
+        self.sets.look_in_stored([*args, *kwargs.values()][-1])
         with self.lock:
             self._remember(manager, store, args[0] if args else kwargs.get("host", kwargs.get("hostname")))
         # Without the lock, since a cache may stall. Every job in flight now reads the remembered state.
@@ -141,7 +141,8 @@ class History:
         self._order.append((self._changes, place))
 
     def _write_inventory(self, write: Any, owner: Any, *args: Any, **kwargs: Any) -> Any:
-        self.sets.look_in_stored([*args, *kwargs.values()])
+        for argument in args[:1]:  # a new host, with its variables
+            self.sets.look_in_stored(argument)
         self.new_epoch()
         return write(owner, *args, **kwargs)
 

@@ -4,15 +4,17 @@ A task can first read a variable after it has had an effect, when it is too late
 is looked through beforehand, and one set is enough to have all later tasks forked.
 """
 
+import collections
 import gc
 import itertools
 import math
 import operator
-from typing import Any, Dict, Iterable, List, Set
+from typing import Any, Deque, Dict, Iterable, List, Set
 
 from .fingerprint import CONTAINERS_ONLY
 
 FOUND = "a variable holds a set, whose order only a fork shares with the controller"
+_MANY_PARTS = 1000
 
 
 class SetWatch:
@@ -20,7 +22,8 @@ class SetWatch:
         self.found = False
         self._hosts: Any = None
         self._files: Dict[str, Any] = {}
-        self._stored: Dict[int, Any] = {}  # by id: what the latest task has stored
+        # `run_once` stores the same values for one host after another, each time in a new dictionary.
+        self._large: Deque[Any] = collections.deque(maxlen=4)
 
     def look_in(self, values: Iterable[Any], most: float = math.inf) -> int:
         """Returns the number of their parts, and gives up once that is over `most`."""
@@ -35,20 +38,15 @@ class SetWatch:
             parts += len(level)
         return parts
 
-    def look_in_stored(self, arguments: Iterable[Any]) -> None:
-        """`run_once` stores the same values for one host after another."""
-        for value in arguments:
-            if not isinstance(value, str) and id(value) not in self._stored:
-                self._stored[id(value)] = value
-                # Each host gets a dictionary of its own, or a result.
-                parts = [part for part in _containers(gc.get_referents(value)) if id(part) not in self._stored]
-                self._stored.update(zip(map(id, parts), parts))
-                self.look_in([value] if isinstance(value, (set, frozenset)) else parts)
+    def look_in_stored(self, argument: Any) -> None:
+        """What one of Ansible's setters is given: a value, or a dictionary or record of values."""
+        is_single = isinstance(argument, (list, tuple, set, frozenset))
+        for value in _containers([argument] if is_single else gc.get_referents(argument)):
+            if not any(value is known for known in self._large) and self.look_in([value]) > _MANY_PARTS:
+                self._large.append(value)
 
     def look_at_sources(self, manager: Any, new_task: bool) -> None:
         """The inventory and the extra variables once, and each parsed file."""
-        if new_task:
-            self._stored.clear()
         inventory, files = manager._inventory._inventory, manager._loader._FILE_CACHE
         if inventory.hosts is not self._hosts:
             self._hosts, nodes = inventory.hosts, (*inventory.hosts.values(), *inventory.groups.values())
