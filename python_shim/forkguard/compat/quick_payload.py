@@ -41,12 +41,13 @@ def _load(stock: Any, path: str, *version: int) -> Any:
     return dataclasses.replace(archive, zip_data=_Base64(archive.zip_data, "ascii"))
 
 
-def _find_imports(stock: Any, finder: Any, name: str, source: bytes, **options: Any) -> None:
+def _find_imports(stock: Any, finder: Any, *args: Any, **options: Any) -> None:
     """Any worker may be the next to build a module, so what a file imports is kept beside Ansible's own archives."""
+    name, source = args if len(args) == 2 and type(finder) is module_common.ModuleDepFinder else ("", b"")
     path = getattr(Origin.get_tag(source), "path", None)
     # A module's own syntax tree is needed too, and other people's code may warn when it is parsed.
     if not name.startswith("ansible.module_utils.") or not path or origin.is_foreign(path):
-        stock(finder, name, source, **options)
+        stock(finder, *args, **options)
         return
     digest = hashlib.sha256(repr((name, options)).encode() + source).hexdigest()
     kept = os.path.join(constants.DEFAULT_LOCAL_TMP, "ansiballz_cache", "forkguard-" + digest)
@@ -54,7 +55,7 @@ def _find_imports(stock: Any, finder: Any, name: str, source: bytes, **options: 
         with open(kept, "rb") as reading:
             finder.submodules, finder.optional_imports, finder.embeds = pickle.load(reading)
     except (OSError, EOFError, pickle.UnpicklingError):  # another worker may still be writing it
-        stock(finder, name, source, **options)
+        stock(finder, *args, **options)
         if not finder.embeds:
             with contextlib.suppress(OSError), open(kept, "xb") as writing:
                 pickle.dump((finder.submodules, finder.optional_imports, finder.embeds), writing)

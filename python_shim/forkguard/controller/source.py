@@ -26,7 +26,7 @@ class Source:
         self._loaded = Loaded()
         self._sender = Sender(self.history)
         self._jobs = JobPacker(self._sender, self.history.sets)
-        self._lasting_reason = ""
+        self._lasting_reason = ""  # to fork every task from now on
         self._needs: Optional[TaskNeeds] = None
         self._handed_back: Dict[str, str] = {}  # the reason, by task
         self._difference: Any = None  # from a fresh Ansible: the reason, where, and the controller's value
