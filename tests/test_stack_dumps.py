@@ -54,6 +54,6 @@ def test_earlier_versions_workers_are_spared_the_signal(project):
     status = Path(f"/proc/{run.sidecar().pid}/status")
     run.sidecar().send_signal(signal.SIGUSR1)
     wait_for(lambda: "ShdPnd:\t0000000000000000" in status.read_text(), "the signal's delivery")
-    assert project.forkguard("top", "--json").rc == 0  # the sidecar has had a turn since
+    assert project.forkguard("top", "--json", run.pid).rc == 0  # the sidecar has had a turn since
     open_gate(project)
     assert run.wait().rc == 0

@@ -36,9 +36,9 @@ def main() -> None:
         os.execve(command[0], command, environment)
 
     runpy.run_path(os.path.join(os.path.dirname(script), "bootstrap.py"))
-    from forkguard import compat
+    from forkguard.compat import versions
 
-    compat.act_as_controller()
+    versions.act_as_controller()
     from forkguard.worker.template import Template
 
     try:

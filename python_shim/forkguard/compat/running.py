@@ -1,7 +1,7 @@
 """The adapter for the Ansible that is running."""
 
-from . import VERSION
 from .adapter import Adapter
+from .versions import VERSION
 
 
 def _choose() -> Adapter:

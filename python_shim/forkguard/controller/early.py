@@ -12,7 +12,7 @@ from typing import Any, Optional
 from ansible import constants
 
 from .. import GuardError
-from ..compat import CALLBACKS_SETTING
+from ..compat.versions import CALLBACKS_SETTING
 from ..notes import Notes
 from ..options import Options
 from ..state import CARRIED_SIGNALS

@@ -9,7 +9,7 @@ from ansible.plugins import strategy as strategy_module
 from ansible.release import __version__
 
 from .. import GuardError, patching
-from ..compat import IS_KNOWN, OLDEST, VERSION, WORKERS_HAVE_QUEUES
+from ..compat.versions import IS_KNOWN, OLDEST, VERSION, WORKERS_HAVE_QUEUES
 from ..options import Options
 from . import early
 from .pump import Pump

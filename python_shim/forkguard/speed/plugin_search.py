@@ -6,7 +6,7 @@ from typing import Any, Dict, List
 from ansible.plugins import loader as plugin_loader
 
 from .. import patching
-from ..compat import FILTER_SEARCH_HAS_CONTEXT
+from ..compat.versions import FILTER_SEARCH_HAS_CONTEXT
 
 _found: Dict[Any, Any] = {}
 

@@ -8,7 +8,7 @@ from typing import Any, Deque, Dict, List, Optional, Set, Tuple
 from ansible.plugins.strategy import StrategyBase
 
 from .. import patching
-from ..compat import INVENTORY_ADDS_HOSTS
+from ..compat.versions import INVENTORY_ADDS_HOSTS
 from . import fact_cache, graph
 from .fingerprint import CONTAINERS_ONLY, Fingerprint
 from .receiver import MISSING

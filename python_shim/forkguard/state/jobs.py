@@ -3,7 +3,7 @@
 import pickle
 from typing import Any, Dict, List, Tuple
 
-from ..compat import WORKERS_HAVE_QUEUES
+from ..compat.versions import WORKERS_HAVE_QUEUES
 from . import graph, variables
 from .receiver import RECEIVER
 from .sender import Pickled, Sender

@@ -14,9 +14,10 @@ from ansible.utils import color
 from ansible.utils.display import Display
 
 from .. import patching
-from ..compat import HAS_ROUTING, mitogen
+from ..compat import mitogen
 from ..compat.adapter import Setting
 from ..compat.running import ADAPTER
+from ..compat.versions import HAS_ROUTING
 from . import CARRIED_SIGNALS, graph, imported, plugin_paths, vars_folders
 from .fingerprint import Fingerprint
 from .pickling import Packer

@@ -11,8 +11,9 @@ from ansible.executor.task_executor import TaskExecutor
 from ansible.plugins.action import ActionBase
 
 from .. import patching, wire
-from ..compat import IS_KNOWN, python
+from ..compat import python
 from ..compat.running import ADAPTER
+from ..compat.versions import IS_KNOWN
 from ..notes import Notes
 from . import scratch
 

@@ -9,8 +9,9 @@ from typing import Any, Callable, List, Tuple
 from ansible.errors import AnsibleError
 
 from .. import wire
-from ..compat import IS_KNOWN, mitogen
+from ..compat import mitogen
 from ..compat.running import ADAPTER
+from ..compat.versions import IS_KNOWN
 from .channel import Channel
 
 _REDUCERS = ADAPTER.reducers() if IS_KNOWN else {}

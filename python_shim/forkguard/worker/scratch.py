@@ -11,7 +11,7 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from .. import patching
-from ..compat import SSH_PASSWORD_IS_IN_SHARED_MEMORY
+from ..compat.versions import SSH_PASSWORD_IS_IN_SHARED_MEMORY
 from ..notes import Notes
 
 
