@@ -16,7 +16,7 @@ EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-in
 # Targets install these with pip, which has no index inside the namespace.
 TEST_PACKAGES = ["pexpect==4.9.0", "passlib==1.7.4", "setuptools<80", "tomli", "tomli-w"]
 # Other releases that targets ask for.
-SPARE_PACKAGES = ["pexpect==4.8.0", "toml", "toml<0.10.0", "tomli", "tomli-w"]
+SPARE_PACKAGES = ["pexpect==4.8.0", "pexpect==4.9.0", "toml", "toml<0.10.0", "tomli", "tomli-w"]
 # Later ones print a deprecation warning, and some targets compare standard error.
 CRYPTOGRAPHY = "cryptography<47"
 
