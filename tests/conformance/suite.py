@@ -15,7 +15,7 @@ EXCLUDED_ALIASES = re.compile(
 EXCLUDED_NAMES = re.compile(r"ansible-(test|galaxy|doc|runner)|packaging_|egg-info|args$|run_modules$")
 # Targets install these with pip, which has no index inside the namespace.
 TEST_PACKAGES = ["pexpect==4.9.0", "passlib==1.7.4", "setuptools<80", "tomli", "tomli-w"]
-# Other releases that targets ask for.
+# Releases that targets ask for, which may have replaced one of those.
 SPARE_PACKAGES = ["pexpect==4.8.0", "pexpect==4.9.0", "toml", "toml<0.10.0", "tomli", "tomli-w"]
 # Later ones print a deprecation warning, and some targets compare standard error.
 CRYPTOGRAPHY = "cryptography<47"
