@@ -3,6 +3,7 @@
 import contextlib
 import os
 import signal
+import socket
 import subprocess
 
 import psutil
@@ -10,6 +11,7 @@ import pytest
 
 from chaos.faults import run_dir_of
 from chaos.gates import GATED, in_flight, open_gate, wait_until_gone, worker_of
+from forkguard import wire
 from harness import is_alive, plugins, wait_for
 
 pytestmark = pytest.mark.thorough
@@ -20,6 +22,7 @@ DETACH = """
     setsid sleep 302 >/dev/null 2>&1 & echo $! > $CASE_TMP/session.pid
   run_once: true
 """
+NO_SUCH_PID = 1 << 23  # above any kernel's limit
 AFTER = "- {name: after, command: 'true'}\n"
 
 
@@ -134,6 +137,33 @@ def test_losses_far_apart_never_add_up(project, mode):
         replaced(run, sidecar)
         (project.dir / f"open{step}").touch()
     assert run.wait().rc == 0
+
+
+def test_a_process_that_dies_before_the_controller_answers_it_costs_nothing(project):
+    """While the controller is stopped, each kind of caller says all, or part, of what it can say first, and goes."""
+    project.tasks(GATED + AFTER)
+    run = project.start()
+    in_flight(project)
+    listener = str(run_dir_of(run.sidecar()) / "workers")
+    hellos = [
+        wire.frame(wire.HELLO, wire.dumps((role, NO_SUCH_PID, [], None)))
+        for role in (wire.DESCRIPTORS, wire.WORKER, wire.WORKERS_CHILD, wire.TEMPLATE)
+    ]
+    asking = wire.frame(wire.COMMIT, b"") + wire.frame(wire.PULL, wire.dumps((("node", 1), 0)))
+
+    run.controller().suspend()
+    wait_for(lambda: run.controller().status() == psutil.STATUS_STOPPED, "the controller to stop")
+    for hello in hellos:
+        for words in (b"", hello[:-1], hello, hello + asking):
+            with socket.socket(socket.AF_UNIX) as caller:
+                caller.connect(listener)
+                caller.sendall(words)
+    run.controller().resume()
+    open_gate(project)
+
+    assert run.wait().rc == 0
+    assert {counts["ok"] for counts in run.recap.values()} == {2}
+    assert "forkguard" not in run.stderr
 
 
 def test_a_stopped_template_does_not_outlive_its_sidecar(project):

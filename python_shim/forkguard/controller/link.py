@@ -1,5 +1,6 @@
-"""The controller's end of a socket, which never blocks."""
+"""The controller's end of a socket, which never blocks, and never raises because the other end has gone."""
 
+import array
 import collections
 import contextlib
 import selectors
@@ -63,6 +64,14 @@ class Connection:
             self._awaits_room = bool(self._output)
             self._selector.modify(self.socket, selectors.EVENT_READ | (selectors.EVENT_WRITE * self._awaits_room), self)
         return True
+
+    def part_with(self, descriptors: Sequence[int]) -> None:
+        """Send copies of these with their numbers, and close. If that fails, the other end reads nothing."""
+        numbers = array.array("i", descriptors)
+        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else []
+        with contextlib.suppress(OSError):
+            self.socket.sendmsg([b"." + numbers.tobytes()], rights)
+        self.close()
 
     def close(self) -> None:
         if self.closed:

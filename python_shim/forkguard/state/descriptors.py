@@ -39,17 +39,16 @@ class SharedDescriptors:
             found.append((number, status.st_dev, status.st_ino, number != self.connection_lock))
         return found
 
-    def send(self, connection: socket.socket) -> None:
-        numbers = array.array("i", [identity[0] for identity in self.identities()])
-        connection.sendmsg(
-            [b"." + numbers.tobytes()], [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else []
-        )
+    def numbers(self) -> List[int]:
+        return [identity[0] for identity in self.identities()]
 
 
 def receive(connection: socket.socket, identities: Sequence[Identity]) -> List[int]:
     """Take these of the controller's descriptors, and close the connection. Our own must be out of their way."""
     with connection:
         data, ancillary, _, _ = connection.recvmsg(4096, socket.CMSG_SPACE(4096))
+    if not data:
+        raise ConnectionResetError("the controller could not send its descriptors")
     numbers = array.array("i", data[1:])
     received = array.array("i", ancillary[0][2] if ancillary else b"")
     moved = [move_above(number, max(numbers)) for number in received]
