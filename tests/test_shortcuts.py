@@ -117,28 +117,3 @@ def test_vars_files_follow_their_file_and_keep_no_change_made_in_place(project, 
         return run.stdout
 
     assert output(mode=mode) == output(guard=None)
-
-
-@pytest.mark.ansible(since="2.21")
-def test_payloads_hold_the_same_files_as_on_stock(project):
-    """Also after a task has changed a file that an earlier module imported."""
-    listing = """
-        import sys, zipfile
-        from ansible.module_utils.basic import AnsibleModule
-        from ansible.module_utils import own, MORE
-
-        archive = zipfile.ZipFile(next(path for path in sys.path if path.endswith(".zip")))
-        files = {entry.filename: entry.CRC for entry in archive.infolist() if entry.filename.startswith("ansible/")}
-        AnsibleModule({}).exit_json(files=files)
-    """
-    project.write("library/first.py", listing.replace("MORE", "errors"))
-    project.write("library/second.py", listing.replace("MORE", "urls"))
-    project.tasks("""
-    - {first: null, register: before}
-    - {copy: {content: "import ansible.module_utils.service", dest: module_utils/own.py}, run_once: true}
-    - {second: null, register: after}
-    - debug: {msg: "{{ before.files }} {{ after.files }}"}
-    - assert: {that: "'ansible/module_utils/service.py' in after.files | difference(before.files)"}
-    """)
-    project.as_on_stock(before=lambda: project.write("module_utils/own.py", ""))
-    assert project.forked_for() == {}

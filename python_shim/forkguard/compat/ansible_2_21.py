@@ -9,7 +9,7 @@ from ansible import constants
 from ansible._internal import _rpc_host, _task
 from ansible.executor import task_queue_manager
 
-from . import masked_errors, quick_payload
+from . import masked_errors
 from .adapter import Setting
 from .ansible_2_19 import From2_19, error_summary
 
@@ -36,10 +36,6 @@ class From2_21(From2_19):
                 unified.callback_delegated_vars_subset = delegated
             unified.finalize_registered_values()
             queue.send_task_result(worker._host, task, unified)
-
-    def install_speed_patches(self) -> None:
-        super().install_speed_patches()
-        quick_payload.install()
 
     def warm_up(self) -> None:
         super().warm_up()

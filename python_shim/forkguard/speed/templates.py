@@ -67,7 +67,8 @@ def install(compile_options: Callable[[], Any]) -> None:
         return expression
 
     for node in (nodes.Filter, nodes.Test, nodes.Call):
-        patching.wrap(node, "as_const", patching.SPEED)(_count_fold)
+        if node.as_const is not nodes.Expr.as_const:  # which never succeeds
+            patching.wrap(node, "as_const", patching.SPEED)(_count_fold)
 
 
 def _count_fold(as_const: Any, *args: Any, **kwargs: Any) -> Any:
