@@ -4,10 +4,11 @@ package hashseed
 
 import (
 	"errors"
-	"fmt"
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"forkguard/sidecar/procs"
 )
 
 const (
@@ -97,7 +98,7 @@ func (t *tracer) step() bool {
 	returned, size := result(&registers), uint64(len(t.secret))
 	switch number, arguments := entered.number, entered.arguments; {
 	case number == unix.SYS_OPENAT || number == sysOpen:
-		t.opened, _ = os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", t.pid, *returned))
+		t.opened, _ = os.Readlink(procs.DescriptorPath(t.pid, int(*returned)))
 	case number == unix.SYS_GETRANDOM && arguments[1] == vdsoKeySize && arguments[2] == 0:
 		// Without a key, the vDSO passes each request on to the kernel, where we see it.
 		*returned = ^uint64(unix.ENOSYS) + 1

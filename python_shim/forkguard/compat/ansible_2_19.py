@@ -17,7 +17,9 @@ from ansible.plugins.loader import get_plugin_loader_namespace, init_plugin_load
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.vars import manager
 
-from . import masked_errors, quick_cache, quick_tags
+from .. import patching
+from ..speed import facts
+from . import masked_errors, quick_tags
 from .adapter import Adapter, Setting
 
 
@@ -69,7 +71,7 @@ class From2_19(Adapter):
         return manager._deprecate_top_level_fact(value)
 
     def install_speed_patches(self) -> None:
-        quick_cache.install()
+        patching.replace(PluginInterposer, "get", _get_facts, patching.SPEED)
         quick_tags.install()
 
     def warm_up(self) -> None:
@@ -106,6 +108,11 @@ class From2_19(Adapter):
             worker._detach = _capture_output
         self._detached = True
         yield
+
+
+def _get_facts(cache: Any, key: str) -> Any:
+    stored = cache.__wrapped__.get(cache._get_key(key))
+    return facts.decoded(key, stored[cache._PAYLOAD_KEY], lambda: cache._decode(stored))
 
 
 def _capture_output() -> None:

@@ -7,29 +7,20 @@ from ansible.utils.unsafe_proxy import AnsibleUnsafeText, wrap_var
 from ansible.vars import manager
 
 from .. import patching
-from ..speed.by_identity import ByIdentity
-from ..speed.facts import LastCopy
-from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
+from ..speed import facts
 
 _NEEDS_NO_MARK = frozenset((AnsibleUnsafeText, int, float, bool, type(None)))
 
 
 def install() -> None:
-    known = ByIdentity()
+    patching.replace(manager, "wrap_var", _wrap_facts, patching.SPEED)
 
-    def wrapping(value: Any) -> Any:
-        if value is LastCopy.cleaned:
-            # A fresh copy of facts that were marked a moment ago.
-            return value
-        if type(value) is not dict or not value:
-            return _wrap(value)
-        wrapped, fingerprint = known.get(value) or (None, None)
-        if fingerprint is None or not fingerprint.holds((value.copy(),)):
-            wrapped = _wrap(value)
-            known.put(value, (wrapped, Fingerprint((value.copy(), wrapped), CONTAINERS_ONLY)))
-        return wrapped
 
-    patching.replace(manager, "wrap_var", wrapping, patching.SPEED)
+def _wrap_facts(value: Any) -> Any:
+    if value is facts.LastCopy.cleaned:
+        # A fresh copy of facts that were marked a moment ago.
+        return value
+    return facts.marked(value, _wrap) if type(value) is dict and value else _wrap(value)
 
 
 def _wrap(value: Any) -> Any:

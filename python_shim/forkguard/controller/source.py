@@ -4,7 +4,7 @@ from typing import Any, Dict, Optional, Tuple
 
 from .. import hashes, patching, wire
 from ..compat.running import ADAPTER
-from ..state import Unfaithful, graph, sets, vars_folders
+from ..state import Unfaithful, graph, vars_folders
 from ..state.descriptors import SharedDescriptors
 from ..state.history import History, QueueTime
 from ..state.jobs import JobPacker
@@ -26,7 +26,7 @@ class Source:
         self._loaded = Loaded()
         self._sender = Sender(self.history)
         self._jobs = JobPacker(self._sender, self.history.sets)
-        self._lasting_reason = ""  # to fork every task from now on
+        self._hashes_differ = ""  # as a worker has reported
         self._needs: Optional[TaskNeeds] = None
         self._handed_back: Dict[str, str] = {}  # the reason, by task
         self._difference: Any = None  # from a fresh Ansible: the reason, where, and the controller's value
@@ -75,8 +75,8 @@ class Source:
             if loaded.has_plugins and (need.reads_more or new_task and not may_fork):
                 self.history.notice_direct_changes(worker._variable_manager)
             job.blob, job.pickles = self._jobs.pack(worker, may_fork)
-            if may_fork and self.history.sets.found:
-                raise Unfaithful(sets.FOUND)
+            if may_fork and self.history.sets.reason_to_fork:  # found just now, among the task's own variables
+                raise Unfaithful(self.history.sets.reason_to_fork)
             job.settings = self.settings
             job.generation = self._sender.generation
             job.isolation = ADAPTER.isolation(worker._task_vars)
@@ -87,7 +87,7 @@ class Source:
 
     def note_handed_back(self, task_id: str, reason: str, difference: Any) -> None:
         if reason == hashes.DIFFER:
-            self._lasting_reason = reason
+            self._hashes_differ = reason
         elif difference is None:
             self._handed_back[task_id] = reason
         else:
@@ -104,9 +104,9 @@ class Source:
         if reason:
             # What they remember may be what was changed.
             patching.undo_all(patching.SPEED)
-        elif may_fork and self.history.sets.found:
-            reason = sets.FOUND
-        return reason or (self._lasting_reason or self._installed.replaced if may_fork else "")
+        elif may_fork:
+            reason = self.history.sets.reason_to_fork or self._hashes_differ or self._installed.replaced
+        return reason
 
     def _need(self, worker: Any, new_task: bool) -> Need:
         task = worker._task

@@ -1,20 +1,23 @@
-"""Ansible copies a host's facts twice for every task, and checks every name in them again."""
+"""The one cache of facts. For every task, Ansible decodes or marks a host's facts, copies them twice, and checks
+every name in them again."""
 
 import functools
 from operator import itemgetter, methodcaller
-from typing import Any, Dict, List, Optional, Tuple
+from typing import Any, Callable, Dict, List, Optional, Tuple
 
 from ansible.plugins.loader import connection_loader
 from ansible.vars import clean, manager
 
 from .. import patching
+from ..state.by_identity import ByIdentity
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
-from .by_identity import ByIdentity
 
 # For this version's subclasses of dict, whose own `copy` is slow.
 QUICK_COPIES: Dict[type, Any] = {dict: dict.copy}
 _own_copy = methodcaller("copy")
 _whole_slice = itemgetter(slice(None))
+_decoded: Dict[str, Tuple[str, Any, Fingerprint]] = {}
+_marked = ByIdentity()
 _known = ByIdentity()
 
 
@@ -58,6 +61,23 @@ class KnownFacts:
             copied = copies[parent][key] = copy(container)
             copies.append(copied)
         return copies[0]
+
+
+def decoded(key: str, text: str, decode: Callable[[], Any]) -> Any:
+    """A persistent cache's entry. Known by its text, which a worker gets anew with each job."""
+    known = _decoded.get(key)
+    if known is None or known[0] != text or not known[2].holds():
+        facts = decode()
+        known = _decoded[key] = text, facts, Fingerprint((facts,), CONTAINERS_ONLY)
+    return known[1]
+
+
+def marked(stored: Dict[str, Any], mark: Callable[[Any], Any]) -> Any:
+    facts, fingerprint = _marked.get(stored) or (None, None)
+    if fingerprint is None or not fingerprint.holds((stored.copy(),)):
+        facts = mark(stored)
+        _marked.put(stored, (facts, Fingerprint((stored.copy(), facts), CONTAINERS_ONLY)))
+    return facts
 
 
 def install() -> None:

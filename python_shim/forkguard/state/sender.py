@@ -94,7 +94,7 @@ class Sender:
     def answer(self, key: Key, neighbours: int, queued: QueueTime) -> Tuple[List[Any], List[Pickled]]:
         """What a worker asked for, as of its job's moment, with what it may ask for next.
 
-        A large value is answered with the key of a pickled, which the worker may hold already.
+        A large value is answered with the key of its pickle, which the worker may hold already.
         """
         answers = []
         pickles = []

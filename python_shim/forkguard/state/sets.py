@@ -13,13 +13,13 @@ from typing import Any, Deque, Dict, Iterable, List, Set
 
 from .fingerprint import CONTAINERS_ONLY
 
-FOUND = "a variable holds a set, whose order only a fork shares with the controller"
+_FOUND = "a variable holds a set, whose order only a fork shares with the controller"
 _MANY_PARTS = 1000
 
 
 class SetWatch:
     def __init__(self) -> None:
-        self.found = False
+        self.reason_to_fork = ""
         self._hosts: Any = None
         self._files: Dict[str, Any] = {}
         # `run_once` stores the same values for one host after another, each time in a new dictionary.
@@ -33,7 +33,7 @@ class SetWatch:
             containers = {id(item): item for item in _containers(level) if id(item) not in seen}
             seen.update(containers)
             if any(isinstance(item, (set, frozenset)) and len(item) > 1 for item in containers.values()):
-                self.found = True
+                self.reason_to_fork = _FOUND
             level = gc.get_referents(*containers.values())
             parts += len(level)
         return parts

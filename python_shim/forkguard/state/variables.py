@@ -1,14 +1,15 @@
 """Sends a task's variables, pickling as few of them as it can."""
 
+import functools
 import pickle
 from typing import Any, Dict, List, Optional, Tuple
 
 from ansible.vars import clean
 
 from ..compat.running import ADAPTER
-from ..speed.by_identity import ByIdentity
 from ..speed.facts import KnownFacts, LastCopy
 from . import Unfaithful, graph
+from .by_identity import ByIdentity
 from .fingerprint import Fingerprint
 from .receiver import RECEIVER
 from .sender import Pickled, Sender
@@ -95,15 +96,14 @@ class VariablePacker:
     def _refuse_huge_values(self, rest: Variables) -> None:
         # The inventory's lists of names are cheap for their length, and come with many jobs.
         suspects = {name: value for name, value in rest.items() if name != "groups"}
-        if any(map(self._huge.get, suspects.values())) or self._is_huge(suspects):
+        # One walk both counts their parts and notices a set.
+        count_parts = functools.partial(self._sets.look_in, most=_HUGE_VALUE)
+        if any(map(self._huge.get, suspects.values())) or count_parts([suspects]) > _HUGE_VALUE:
             for name, value in suspects.items():
-                if self._huge.get(value) or self._is_huge(value):
+                if self._huge.get(value) or count_parts([value]) > _HUGE_VALUE:
                     self._huge.put(value, True)
                     self._previous = {}  # or the next job would take it for a shared value
                     raise Unfaithful("variable %s, which is very large" % name)
-
-    def _is_huge(self, value: Any) -> bool:
-        return self._sets.look_in([value], _HUGE_VALUE) > _HUGE_VALUE
 
     def _take_facts(self, rest: Variables) -> Optional[Tuple[bytes, List[str], List[str]]]:
         """The facts, and the names of those that are variables too, unmarked and marked."""
