@@ -39,7 +39,7 @@ def test_tasks_in_flight_and_later_ones_go_on_and_can_still_be_ended(project, mo
 
     wait_for(lambda: project.forkguard("fail", "h1", run.pid).rc == 0, "`fail` to find the run")
     worker = next(p for p in psutil.Process(commands["h3"]).parents() if p.name().startswith(("python", "ansible")))
-    worker.kill()  # only its notes, which were removed, lead to its command
+    worker.kill()  # only its breadcrumbs, which were removed, lead to its command
     wait_for(lambda: not is_alive(commands["h1"]) and not is_alive(commands["h3"]), "the commands to be ended")
     project.write("go", "")
 

@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 )
 
-// A named pipe in place of a worker's notes blocks its reader, as /proc does for a process on a dead file system.
+// A named pipe in place of a worker's breadcrumbs blocks its reader, as /proc does for a process on a dead file system.
 func TestAStuckReadStrandsNoRefresh(t *testing.T) {
 	s := newStage(t, Task{Age: time.Minute, NoticeAfter: time.Second}, "ready(); time.sleep(600)", "ready(); time.sleep(600)")
-	controller, pipe := Controller{PID: os.Getpid()}, notes.Path(s.dir, s.tasks[0].PID)
+	controller, pipe := Controller{PID: os.Getpid()}, breadcrumbs.Path(s.dir, s.tasks[0].PID)
 	if err := os.Remove(pipe); err != nil {
 		t.Fatal(err)
 	}
@@ -23,7 +23,7 @@ func TestAStuckReadStrandsNoRefresh(t *testing.T) {
 	}
 	looked := make(chan []Decision, 1)
 	go func() { looked <- s.Look(controller, s.tasks) }()
-	for stacks := make([]byte, 1<<20); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("notes.Read(")); {
+	for stacks := make([]byte, 1<<20); !bytes.Contains(stacks[:runtime.Stack(stacks, true)], []byte("breadcrumbs.Read(")); {
 		time.Sleep(pace)
 	}
 	explain := func(tasks []Task) string {

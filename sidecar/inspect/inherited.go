@@ -3,7 +3,7 @@ package inspect
 import (
 	"maps"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/verdict"
 )
 
@@ -14,7 +14,7 @@ func (in *Inspector) closeInheritedEnds(finding verdict.Finding) (tried bool) {
 	for _, end := range finding.InheritedEnds {
 		if !in.toldToClose[end] {
 			in.toldToClose[end] = true
-			tried = notes.OrderClose(in.dir, end.Holder, end.FD) == nil || tried
+			tried = breadcrumbs.OrderClose(in.dir, end.Holder, end.FD) == nil || tried
 		}
 	}
 	return tried

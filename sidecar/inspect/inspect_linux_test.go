@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 )
@@ -25,21 +25,21 @@ func TestHangsAreProven(t *testing.T) {
 mutex, libc = ctypes.create_string_buffer(64), ctypes.PyDLL(None)
 libc.pthread_mutex_lock(mutex); ready(); libc.pthread_mutex_lock(mutex)`},
 		"a lock after a cancelled alarm": {verdict.Deadlock, "no thread is left", `
-signal.signal(signal.SIGALRM, print); notes.write("alarm 0"); ready(); block()`},
+signal.signal(signal.SIGALRM, print); breadcrumbs.write("alarm 0"); ready(); block()`},
 		"a lock beside Ansible's stack dumps": {verdict.Deadlock, "no thread is left", `
 def dump(*_): pass
 dump.__module__ = "ansible._internal._any"; signal.signal(signal.SIGUSR1, dump); ready(); block()`},
 		"a lock beside faulthandler": {verdict.Deadlock, "no thread is left", `
 import faulthandler; faulthandler.register(signal.SIGUSR2); ready(); block()`},
 		"a lock with the fork's threads": {verdict.Deadlock, `controller ran flusher\x1b`, `
-notes.write("thread flusher\x1b"); ready(); block()`},
+breadcrumbs.write("thread flusher\x1b"); ready(); block()`},
 		"a child's full pipe": {verdict.Deadlock, "writes to a pipe read by the worker", `
 child = subprocess.Popen(["head", "-c", "1000000", "/dev/zero"], stdout=subprocess.PIPE); ready(); child.wait()`},
 		"a child's open input": {verdict.Deadlock, "reads a pipe held by the worker", `
 child = subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=subprocess.PIPE); ready(); select.select([child.stdout], [], [])`},
 		"its own flock": {verdict.LeakedLock, "journal that it holds itself", `held = lock("journal"); ready(); lock("journal")`},
 		"an inherited write end": {verdict.LeakedPipe, "keeps open itself", `
-r, w = os.pipe(); notes.write(f"inherited {r} {w}"); poller = select.epoll(); poller.register(r, select.EPOLLIN); ready(); poller.poll()`},
+r, w = os.pipe(); breadcrumbs.write(f"inherited {r} {w}"); poller = select.epoll(); poller.register(r, select.EPOLLIN); ready(); poller.poll()`},
 		"a prompt on its own terminal": {verdict.Prompt, "nobody can type on", `
 master, slave = pty.openpty(); child = subprocess.Popen(["head", "-n1"], stdin=slave, stdout=subprocess.PIPE); ready(); child.communicate()`},
 	} {
@@ -61,13 +61,13 @@ func TestLookAlikesAreLeftAlone(t *testing.T) {
 	for name, script := range map[string]string{
 		"a lock with a timeout": "ready(); threading.Event().wait(600)",
 		"its own thread":        "threading.Timer(600, print).start(); ready(); block()",
-		"a noted alarm":         `signal.signal(signal.SIGALRM, print); notes.write(f"alarm {time.time() + 600}"); ready(); block()`,
+		"a noted alarm":         `signal.signal(signal.SIGALRM, print); breadcrumbs.write(f"alarm {time.time() + 600}"); ready(); block()`,
 		"an alarm set natively": "signal.signal(signal.SIGALRM, print); ctypes.CDLL(None).alarm(600); ready(); block()",
 		"a POSIX timer":         `ctypes.CDLL("librt.so.1").timer_create(1, None, ctypes.byref(ctypes.c_void_p())); ready(); block()`,
 		"a signal from outside": "signal.signal(signal.SIGUSR1, print); ready(); block()",
 		"a plugin's handler in place of Ansible's": `
 def wake(*_): pass
-wake.__module__ = "ansible.plugins.lookup.mine"; notes.write("dumps 10"); signal.signal(signal.SIGUSR1, wake); ready(); block()`,
+wake.__module__ = "ansible.plugins.lookup.mine"; breadcrumbs.write("dumps 10"); signal.signal(signal.SIGUSR1, wake); ready(); block()`,
 		"a child that signals":  `subprocess.Popen(["sleep", "600"]); ready(); block()`,
 		"a stopped child":       `child = subprocess.Popen(["cat"], stdin=subprocess.PIPE); child.send_signal(signal.SIGSTOP); ready(); child.wait()`,
 		"a child under timeout": `child = subprocess.Popen(["timeout", "--foreground", "600", "cat"], stdin=subprocess.PIPE); ready(); child.wait()`,
@@ -186,7 +186,7 @@ func TestASlowTaskIsDescribedAndNotSignalled(t *testing.T) {
 	if explained := s.Explain(Controller{PID: os.Getpid()}, s.tasks)[0]; !slices.Equal(explained.Waits, decision.Waits) {
 		t.Errorf("Explain gave %+v", explained)
 	}
-	if output := notes.Read(s.dir, s.tasks[0].PID).Output; output != "" {
+	if output := breadcrumbs.Read(s.dir, s.tasks[0].PID).Output; output != "" {
 		t.Errorf("it was asked for stacks: %s", output)
 	}
 }
@@ -195,7 +195,7 @@ func TestAWorkerThatMayAwaitASignalIsNotSignalled(t *testing.T) {
 	for _, name := range []string{"SIGALRM", "SIGUSR1"} {
 		s := newStage(t, Task{NoticeAfter: time.Second}, "signal.signal(signal."+name+", print); ready(); block()")
 		s.await(func(r Decision) bool { return r.Kind == verdict.Deadlock })
-		if output := notes.Read(s.dir, s.tasks[0].PID).Output; output != "" {
+		if output := breadcrumbs.Read(s.dir, s.tasks[0].PID).Output; output != "" {
 			t.Errorf("%s: it was asked for stacks: %s", name, output)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -19,7 +19,7 @@ type inspection struct {
 	controller procs.ID
 	members    map[int]waitgraph.Member
 	alarms     map[int]time.Duration // how long until a member's alarm is past
-	said       map[int]notes.Notes
+	said       map[int]breadcrumbs.Breadcrumbs
 }
 
 // newInspection returns nil if processes cannot be listed, as when descriptors have run out.
@@ -31,7 +31,7 @@ func (in *Inspector) newInspection(table *procs.Table, controller Controller) *i
 	entry, _ := table.Entry(controller.PID)
 	s := &inspection{
 		Collector: procs.NewCollector(table), dir: in.dir, controller: entry.ID,
-		alarms: map[int]time.Duration{}, said: map[int]notes.Notes{},
+		alarms: map[int]time.Duration{}, said: map[int]breadcrumbs.Breadcrumbs{},
 		members: map[int]waitgraph.Member{
 			os.Getpid(): {Role: waitgraph.Sidecar},
 			controller.PID: {

@@ -33,7 +33,7 @@ type watchKey struct {
 	pid  int
 }
 
-// New returns an inspector for the run whose notes are in dir.
+// New returns an inspector for the run whose breadcrumbs are in dir.
 func New(dir string) *Inspector {
 	in := &Inspector{dir: dir, toldToClose: map[verdict.PipeEnd]bool{}, glancing: make(chan struct{}, 1)}
 	in.remember()

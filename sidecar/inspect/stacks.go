@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/pystack"
 	"forkguard/sidecar/verdict"
@@ -34,7 +34,7 @@ func (s *inspection) describe(watches []*watch, mayAsk func(*watch) bool) {
 		finding := w.finding
 		asking.Go(func() {
 			if w.stacksFor != finding.Cause {
-				w.stacks, w.stacksErr = notes.FetchStacks(s.dir, w.process)
+				w.stacks, w.stacksErr = breadcrumbs.FetchStacks(s.dir, w.process)
 				w.stacksFor = finding.Cause
 			}
 			w.tell(withSight(finding, pystack.Sight{Stacks: w.stacks}, w.stacksErr))
@@ -43,8 +43,8 @@ func (s *inspection) describe(watches []*watch, mayAsk func(*watch) bool) {
 	asking.Wait()
 }
 
-// Inform adds to the finding on a worker what its Python and its notes tell.
-func Inform(finding verdict.Finding, sight pystack.Sight, said notes.Notes, jobs *Jobs) verdict.Finding {
+// Inform adds to the finding on a worker what its Python and its breadcrumbs tell.
+func Inform(finding verdict.Finding, sight pystack.Sight, said breadcrumbs.Breadcrumbs, jobs *Jobs) verdict.Finding {
 	finding = finding.WithSight(sight)
 	if finding.BlockedModule != 0 {
 		module, _ := pystack.Read(finding.BlockedModule)
@@ -69,18 +69,18 @@ func (w *watch) mayBeAsked() bool {
 }
 
 // Stacks reads a guarded process's stacks, and signals it for them only where its memory cannot be read.
-func Stacks(dir string, id procs.ID) (notes.Stacks, error) {
+func Stacks(dir string, id procs.ID) (breadcrumbs.Stacks, error) {
 	if sight, err := pystack.Read(id.PID); err == nil && id.Alive() {
 		return sight.Stacks, nil
 	}
-	return notes.FetchStacks(dir, id)
+	return breadcrumbs.FetchStacks(dir, id)
 }
 
 // seeController reads the controller's memory, and failing that asks it if it may.
 func (in *Inspector) seeController(finding verdict.Finding, id procs.ID, mayAsk bool) verdict.Finding {
 	sight, err := pystack.Read(id.PID)
 	if err != nil && mayAsk {
-		sight.Stacks, err = notes.FetchStacks(in.dir, id)
+		sight.Stacks, err = breadcrumbs.FetchStacks(in.dir, id)
 	}
 	return withSight(finding, sight, err)
 }

@@ -11,12 +11,12 @@ import (
 	"time"
 )
 
-// prelude gives a script the shim's notes. The script calls ready() before its wait.
+// prelude gives a script the shim's breadcrumbs. The script calls ready() before its wait.
 const prelude = `
 import ctypes, fcntl, os, pty, select, signal, subprocess, sys, threading, time
 sys.path.insert(0, sys.argv[1])
-from forkguard.notes import Notes
-notes = Notes(".")
+from forkguard.breadcrumbs import Breadcrumbs
+breadcrumbs = Breadcrumbs(".")
 def ready(): print(flush=True)
 def lock(name):
     file = open(name, "a")

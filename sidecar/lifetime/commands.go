@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 )
 
@@ -36,7 +36,7 @@ type Outcome struct {
 	Connections []procs.Status // persistent connections that were ended, being still busy with those commands
 }
 
-// End kills workers and ends the commands that their notes in dir name, and clears away what
+// End kills workers and ends the commands that their breadcrumbs in dir name, and clears away what
 // the tasks would have. It goes by pid, since a worker's process group also holds what was detached on purpose.
 // The controller is the measure of what counts as detached.
 func End(dir string, controller procs.Status, victims ...Victim) Outcome {
@@ -51,7 +51,7 @@ func End(dir string, controller procs.Status, victims ...Victim) Outcome {
 			parents = append(parents, victim.Worker)
 		}
 	}
-	// Children without a note, made by os.system or only just now, lose their parent next.
+	// Children without a breadcrumb, made by os.system or only just now, lose their parent next.
 	stopAll(parents, time.Now().Add(stopGrace))
 	for _, worker := range parents {
 		k.addChildren(worker.PID, controller.Session, worker.PID)
@@ -67,7 +67,7 @@ func End(dir string, controller procs.Status, victims ...Victim) Outcome {
 	cutShort := false
 	for _, victim := range victims {
 		if !victim.Alone {
-			said := notes.Read(dir, victim.PID)
+			said := breadcrumbs.Read(dir, victim.PID)
 			k.addNoted(said.Commands, victim.PID)
 			scratch, cutShort = append(scratch, said.Scratch...), true
 		}
@@ -92,7 +92,7 @@ type killList struct {
 	unsure     []procs.Status
 }
 
-func (k *killList) addNoted(commands []notes.Command, worker int) {
+func (k *killList) addNoted(commands []breadcrumbs.Command, worker int) {
 	for _, command := range commands {
 		process, err := Open(command.PID)
 		if err != nil {

@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 )
 
@@ -138,7 +138,7 @@ func TestEndSparesWhatWasDetached(t *testing.T) {
 		_ = doomed["stopped"].Signal(syscall.SIGSTOP)
 		now := int(Now().Seconds())
 		text := fmt.Sprintf("#command %d %d\n#command %d %d\n", spared["stranger"].PID, now-60, command.PID, now+1)
-		if err := os.WriteFile(notes.Path(dir, worker.PID), []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(breadcrumbs.Path(dir, worker.PID), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
 

@@ -3,7 +3,7 @@ package pystack
 import (
 	"slices"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 )
 
 const (
@@ -20,7 +20,7 @@ type code struct {
 }
 
 type frame struct {
-	notes.Frame
+	breadcrumbs.Frame
 	address uint64
 	code    *code
 }
@@ -61,7 +61,7 @@ func (m *memory) frames(thread uint64) ([]frame, bool) {
 		case len(fields) == 0 || code == nil && (m.minor < 13 || m.typeOf(object) != "NoneType"):
 			return nil, false
 		case code != nil && code.file != "<shim>": // from 3.12 each call from C has a frame of its own
-			place := notes.Frame{File: code.file, Line: m.line(code, object, fields), Function: code.function}
+			place := breadcrumbs.Frame{File: code.file, Line: m.line(code, object, fields), Function: code.function}
 			frames = append(frames, frame{place, address, code})
 		}
 		address = fields.word(m.caller)

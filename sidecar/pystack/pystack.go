@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 )
 
 // ErrUnknown says that the process runs no Python whose layout is known.
@@ -16,7 +16,7 @@ var ErrUnknown = errors.New("it runs no 64-bit CPython from 3.6 to 3.15")
 
 // Sight is where a process is. Of its variables only these few are read.
 type Sight struct {
-	Stacks notes.Stacks
+	Stacks breadcrumbs.Stacks
 	// Item and Attempt count from 1, and are 0 outside a loop and for a task with no `until`.
 	Item, Items       int
 	Attempt, Attempts int
@@ -29,7 +29,7 @@ type Sight struct {
 func (m *memory) sight(threads []uint64) Sight {
 	var sight Sight
 	for i, thread := range threads {
-		stack := notes.Stack{Thread: strconv.Itoa(len(threads) - i)}
+		stack := breadcrumbs.Stack{Thread: strconv.Itoa(len(threads) - i)}
 		for _, frame := range m.steadyFrames(thread) {
 			stack.Frames = append(stack.Frames, frame.Frame)
 			m.readProgress(frame, &sight)

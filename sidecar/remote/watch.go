@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 )
@@ -49,7 +49,7 @@ type State struct {
 // Watcher decides when each task's command is looked at, and remembers what was seen.
 // Its methods may be called from several goroutines.
 type Watcher struct {
-	Dir string // holds the workers' notes
+	Dir string // holds the workers' breadcrumbs
 
 	mu      sync.Mutex
 	table   procs.Table
@@ -194,7 +194,7 @@ func (w *Watcher) start(due []*watch, limit time.Duration) {
 		forGrace := t.due() && !t.noticeDue()
 		t.looked, t.noticed, t.next = t.Age, t.noticeDue(), t.Age+min(max(t.Age, shortestPause), longestPause)
 		client, found := findClient(t.Worker, w.table.Children)
-		if job := notes.Read(w.Dir, t.Worker).Job; jobID.MatchString(job) && !t.Spare {
+		if job := breadcrumbs.Read(w.Dir, t.Worker).Job; jobID.MatchString(job) && !t.Spare {
 			client, found = t.followJob(job, client, found, findMasters(&w.table))
 		}
 		if err != nil || !found || client.local() && (t.Spare || forGrace) {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"forkguard/plugin"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/lifetime"
-	"forkguard/sidecar/notes"
 	"forkguard/sidecar/waitgraph"
 )
 
@@ -137,7 +137,7 @@ func (s *Supervisor) verdictOn(t *task) (*plugin.Verdict, waitgraph.Diagram) {
 	if w := t.worker; w != nil {
 		death.Status, death.LivedOn = w.status, !w.gone && w.process != nil
 		death.Age = max(cmp.Or(w.goneAt, s.now())-t.since, 0)
-		death.Stack = notes.Read(s.dir, w.pid).Crash()
+		death.Stack = breadcrumbs.Read(s.dir, w.pid).Crash()
 		death.OutOfMemory = s.oom.Poll(time.Now())
 	}
 	return deathVerdict(death), waitgraph.Diagram{}

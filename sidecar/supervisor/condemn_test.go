@@ -109,8 +109,8 @@ func TestAHandedBackTaskOutlivesItsFirstWorker(t *testing.T) {
 func TestAnOrphanedWorkerIsKnownAfterAStepOfTheClock(t *testing.T) {
 	t.Parallel()
 	r := begin(t, "", 5)
-	worker := r.spawn("sh", "-c", `exec sleep 60 3>>"$0/$$.notes"`, r.dir).Process.Pid
-	r.await("its notes", func() bool { return slices.Equal(procs.Arguments(worker), []string{"sleep", "60"}) })
+	worker := r.spawn("sh", "-c", `exec sleep 60 3>>"$0/$$.breadcrumbs"`, r.dir).Process.Pid
+	r.await("its breadcrumbs", func() bool { return slices.Equal(procs.Arguments(worker), []string{"sleep", "60"}) })
 	r.send(queued(1, watched))
 	r.must(r.stream.Send(&plugin.Report{Events: []*plugin.Event{
 		{At: float64(time.Now().Unix() - 3600), What: &plugin.Event_Started{Started: &plugin.TaskStarted{Task: 1, Pid: int32(worker)}}},

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -51,7 +51,7 @@ func (s *Supervisor) reportDeath() {
 	s.notices.Say(kindControllerDied, theController, strings.TrimSpace(cause+". "+remedy))
 	s.record.Add(incident(false, &plugin.Verdict{
 		Kind: kindControllerDied, Certainty: string(verdict.Proven), Pid: int32(s.controller.PID),
-		Msg: kindControllerDied + ": " + cause + ".", Remedy: remedy, Stack: notes.Read(s.dir, s.controller.PID).Crash(),
+		Msg: kindControllerDied + ": " + cause + ".", Remedy: remedy, Stack: breadcrumbs.Read(s.dir, s.controller.PID).Crash(),
 	}, waitgraph.Diagram{}))
 }
 

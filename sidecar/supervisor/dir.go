@@ -8,7 +8,7 @@ import (
 	"strings"
 	"syscall"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 )
 
@@ -43,7 +43,7 @@ func openDir(name string) (runDir, error) {
 	return runDir{name, held}, checkDir(name)
 }
 
-// path leads to this very directory, even after another user has taken its name. Notes name processes to end.
+// path leads to this very directory, even after another user has taken its name. Breadcrumbs name processes to end.
 func (d runDir) path() string {
 	if path := ownDescriptor(d.held); !procs.Blind() && exists(path) {
 		return path
@@ -57,7 +57,7 @@ func (d runDir) shared() bool {
 }
 
 func (d runDir) remove() {
-	// A worker that was forked at the last moment may add its notes meanwhile.
+	// A worker that was forked at the last moment may add its breadcrumbs meanwhile.
 	for range 3 {
 		if checkDir(d.name) != nil || os.RemoveAll(d.name) == nil {
 			return
@@ -65,15 +65,15 @@ func (d runDir) remove() {
 	}
 }
 
-// recoverNotes gives a process whose notes went with an earlier directory a link to them in this one. They stay
+// recoverBreadcrumbs gives a process whose breadcrumbs went with an earlier directory a link to them in this one. They stay
 // readable, also after its death, until the returned file is closed. That is nil if there was nothing to do.
-func (s *Supervisor) recoverNotes(pid int) *os.File {
-	link := notes.Path(s.dir, pid)
+func (s *Supervisor) recoverBreadcrumbs(pid int) *os.File {
+	link := breadcrumbs.Path(s.dir, pid)
 	if info, err := os.Lstat(link); procs.Blind() || err == nil && info.Mode().IsRegular() {
 		return nil
 	}
 	_ = os.Remove(link) // an earlier sidecar's
-	file, err := os.Open(notes.HeldBy(pid))
+	file, err := os.Open(breadcrumbs.HeldBy(pid))
 	if err != nil {
 		return nil
 	}

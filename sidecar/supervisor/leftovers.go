@@ -28,13 +28,13 @@ func (s *Supervisor) lastVictims(why ending) (victims []lifetime.Victim, departi
 	return slices.Concat(victims, s.unheardOf(known), s.stoppedAtBirth()), departing
 }
 
-// unheardOf finds, by their notes, the workers whose news died with the controller.
+// unheardOf finds, by their breadcrumbs, the workers whose news died with the controller.
 func (s *Supervisor) unheardOf(known map[int]bool) (victims []lifetime.Victim) {
 	entries, _ := os.ReadDir(s.dir)
 	for _, entry := range entries {
-		name, isNotes := strings.CutSuffix(entry.Name(), ".notes")
+		name, isBreadcrumbs := strings.CutSuffix(entry.Name(), ".breadcrumbs")
 		pid, err := strconv.Atoi(name)
-		if !isNotes || err != nil || known[pid] {
+		if !isBreadcrumbs || err != nil || known[pid] {
 			continue
 		}
 		victim := lifetime.Victim{PID: pid}
@@ -49,7 +49,7 @@ func (s *Supervisor) unheardOf(known map[int]bool) (victims []lifetime.Victim) {
 }
 
 // stoppedAtBirth finds the forks of an earlier template that never got as far as
-// their notes. Any that is not stopped ends by itself, on finding no controller.
+// their breadcrumbs. Any that is not stopped ends by itself, on finding no controller.
 func (s *Supervisor) stoppedAtBirth() (victims []lifetime.Victim) {
 	if s.hello.GetReplaces() == "" || s.template == nil {
 		return nil

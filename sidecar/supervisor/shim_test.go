@@ -128,7 +128,7 @@ func (r *rig) quietFor(duration time.Duration) {
 }
 
 func (r *rig) note(pid int, text string) {
-	r.must(os.WriteFile(filepath.Join(r.dir, fmt.Sprint(pid, ".notes")), []byte(text), 0o600))
+	r.must(os.WriteFile(filepath.Join(r.dir, fmt.Sprint(pid, ".breadcrumbs")), []byte(text), 0o600))
 }
 
 // command starts a process, and notes it as a worker's.

@@ -34,19 +34,19 @@ type Config struct {
 type Supervisor struct {
 	plugin.UnimplementedSupervisorServer
 
-	runDir          runDir
-	dir             string   // the path to read runDir by
-	controllerNotes *os.File // kept open, if they were recovered
-	continues       string
-	processRoom     int // workers that the process limits had room for at the start
-	controller      *lifetime.Process
-	template        *templateProcess // nil in watch mode
-	notices         *noticeWriter
-	inspector       inspector
-	orders          *outbox
-	loads           loadSampler
-	endings         sync.WaitGroup // workers and commands that are being ended
-	ended           chan ending    // holds the first reason to stop
+	runDir                runDir
+	dir                   string   // the path to read runDir by
+	controllerBreadcrumbs *os.File // kept open, if they were recovered
+	continues             string
+	processRoom           int // workers that the process limits had room for at the start
+	controller            *lifetime.Process
+	template              *templateProcess // nil in watch mode
+	notices               *noticeWriter
+	inspector             inspector
+	orders                *outbox
+	loads                 loadSampler
+	endings               sync.WaitGroup // workers and commands that are being ended
+	ended                 chan ending    // holds the first reason to stop
 
 	mu           sync.Mutex // guards the rest; nothing waits while holding it
 	over         bool       // from then on the picture belongs to Wait
@@ -77,7 +77,7 @@ func Start(config Config) (*Supervisor, error) {
 	}
 	controller, err := lifetime.Open(config.Controller)
 	if errors.Is(err, procs.ErrGone) {
-		if !dir.shared() { // otherwise the sidecar before this one still needs the notes
+		if !dir.shared() { // otherwise the sidecar before this one still needs the breadcrumbs
 			dir.remove()
 		}
 		return nil, fmt.Errorf("the controller (pid %d) has ended", config.Controller)
@@ -99,7 +99,7 @@ func Start(config Config) (*Supervisor, error) {
 		}
 	}
 	s.notices, s.inspector, s.oom = newNoticeWriter(config.Stderr), newInspector(s.dir), procs.FindOOMKills(os.DirFS("/"))
-	s.processRoom, s.controllerNotes = processRoom(), s.recoverNotes(controller.PID)
+	s.processRoom, s.controllerBreadcrumbs = processRoom(), s.recoverBreadcrumbs(controller.PID)
 	if config.Early {
 		s.watchFromTheStart(seconds(config.NoticeAfter))
 	}

@@ -8,7 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/verdict"
 )
 
@@ -42,9 +42,9 @@ func briefVerdict(whole *plugin.Verdict) *plugin.Verdict {
 
 // tellingFrames takes the main thread's, or else those of the first thread that has any.
 func tellingFrames(text string) []string {
-	python, native, _ := strings.Cut(text, notes.NativeStack)
+	python, native, _ := strings.Cut(text, breadcrumbs.NativeStack)
 	var frames []string
-	for _, stack := range slices.Backward(notes.ParseShown(python)) {
+	for _, stack := range slices.Backward(breadcrumbs.ParseShown(python)) {
 		if frames = verdict.Telling(stack.Frames); frames != nil {
 			break
 		}

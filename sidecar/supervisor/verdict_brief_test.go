@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"forkguard/plugin"
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 )
 
 const crashOn314 = `Fatal Python error: Segmentation fault
@@ -28,7 +28,7 @@ Current thread's C stack trace (most recent call first):
 `
 
 func TestACrashOnPython314HasItsCFramesAndNoThreadTooMany(t *testing.T) {
-	stack := notes.Parse(crashOn314).Crash()
+	stack := breadcrumbs.Parse(crashOn314).Crash()
 	if strings.Count(stack, "Thread") != 2 || !strings.Contains(stack, "/s/sdk/_speed.so in decode+0x10") {
 		t.Errorf("got\n%s", stack)
 	}
@@ -37,7 +37,7 @@ func TestACrashOnPython314HasItsCFramesAndNoThreadTooMany(t *testing.T) {
 func TestABriefVerdictKeepsWhatMatters(t *testing.T) {
 	long := strings.Repeat("x", lineBudget)
 	whole := &plugin.Verdict{
-		Msg: "worker-died: it did.", Stack: notes.Parse(crashOn314).Crash(), Waits: []string{"a", long},
+		Msg: "worker-died: it did.", Stack: breadcrumbs.Parse(crashOn314).Crash(), Waits: []string{"a", long},
 		Evidence: []string{long, "short", stillRunning + long},
 	}
 	brief := briefVerdict(whole)

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"forkguard/plugin"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/lifetime"
-	"forkguard/sidecar/notes"
 	"forkguard/sidecar/procs"
 )
 
@@ -29,17 +29,17 @@ const (
 // worker is a process that runs tasks. Its news comes by three roads (the shim,
 // the template and the kernel) in any order, so it is kept for a while after its end.
 type worker struct {
-	pid      int
-	watched  bool              // the controller forked it
-	spawned  bool              // our template did, and will tell its status
-	process  *lifetime.Process // nil until held, and if it was gone by then
-	adopted  bool              // an earlier template forked it; set with process, and never changed
-	notes    *os.File          // kept open, if they were recovered
-	phase    phase
-	since    time.Duration // when it was forked, and then became idle
-	task     *task
-	retiring bool
-	stop     stopwatch
+	pid         int
+	watched     bool              // the controller forked it
+	spawned     bool              // our template did, and will tell its status
+	process     *lifetime.Process // nil until held, and if it was gone by then
+	adopted     bool              // an earlier template forked it; set with process, and never changed
+	breadcrumbs *os.File          // kept open, if they were recovered
+	phase       phase
+	since       time.Duration // when it was forked, and then became idle
+	task        *task
+	retiring    bool
+	stop        stopwatch
 
 	gone      bool
 	goneAt    time.Duration
@@ -50,7 +50,7 @@ type worker struct {
 
 func (s *Supervisor) newWorker(pid int, watched bool) *worker {
 	if earlier := s.workers[pid]; earlier != nil {
-		s.letGo(earlier) // the pid has come round again, and its notes are the newcomer's
+		s.letGo(earlier) // the pid has come round again, and its breadcrumbs are the newcomer's
 	}
 	w := &worker{pid: pid, watched: watched, since: s.now()}
 	s.workers[pid] = w
@@ -81,7 +81,7 @@ func (s *Supervisor) hold(w *worker, at float64) {
 	w.process, w.spawned = process, w.spawned || ofTemplate
 	w.adopted = !w.spawned && !w.watched
 	if s.hello.GetReplaces() != "" {
-		w.notes = s.recoverNotes(w.pid)
+		w.breadcrumbs = s.recoverBreadcrumbs(w.pid)
 	}
 	process.OnExit(func() { s.noteExit(w) })
 }
@@ -89,7 +89,7 @@ func (s *Supervisor) hold(w *worker, at float64) {
 // isWorker tells a worker that has lost its parent from a stranger that has come by its pid. The
 // time at which it was known to exist is by the wall clock, which may since have been set forward.
 func isWorker(process *lifetime.Process, existedAt time.Time) bool {
-	return process.StartedBy(lifetime.Now()-time.Since(existedAt)) || notes.HeldBy(process.PID) != ""
+	return process.StartedBy(lifetime.Now()-time.Since(existedAt)) || breadcrumbs.HeldBy(process.PID) != ""
 }
 
 // noteExit is called, without the lock, when a held worker's process has ended.
@@ -172,7 +172,7 @@ func (s *Supervisor) forget(w *worker) {
 	w.phase = leaving
 	if s.workers[w.pid] == w && !s.owesStatus(w) {
 		s.letGo(w)
-		_ = os.Remove(notes.Path(s.dir, w.pid))
+		_ = os.Remove(breadcrumbs.Path(s.dir, w.pid))
 	}
 }
 
@@ -181,7 +181,7 @@ func (s *Supervisor) letGo(w *worker) {
 	if w.process != nil {
 		w.process.Close()
 	}
-	if w.notes != nil {
-		_ = w.notes.Close()
+	if w.breadcrumbs != nil {
+		_ = w.breadcrumbs.Close()
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 )
 
@@ -39,8 +39,8 @@ type Member struct {
 	ForkThreads  []string // the controller's threads at its fork
 }
 
-// WithNotes adds what the process says of itself. Read that after the snapshot: an alarm is noted before the wait that it ends.
-func (m Member) WithNotes(said notes.Notes, now time.Time) Member {
+// WithBreadcrumbs adds what the process says of itself. Read that after the snapshot: an alarm is noted before the wait that it ends.
+func (m Member) WithBreadcrumbs(said breadcrumbs.Breadcrumbs, now time.Time) Member {
 	m.Guarded, m.OwnSignals = m.Guarded || said.Found, m.OwnSignals|said.Dumps
 	m.AlarmPending, m.Alarmed = said.AlarmPending(now), said.Alarmed
 	m.Inherited, m.ForkThreads, m.Runs = said.Inherited, said.Threads, said.Module

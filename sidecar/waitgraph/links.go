@@ -5,13 +5,13 @@ import (
 	"slices"
 	"syscall"
 
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 )
 
 // wakeSignals are caught in order to be woken, whereas the others ask a process to stop or to
 // report. Real-time signals, from 34 on, count too, but for ours.
-var wakeSignals = procs.SignalSet(syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGIO) | (1<<64-1<<33)&^procs.SignalSet(notes.OwnStack, notes.LetGo)
+var wakeSignals = procs.SignalSet(syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGIO) | (1<<64-1<<33)&^procs.SignalSet(breadcrumbs.OwnStack, breadcrumbs.LetGo)
 
 // link finds all that could end v's wait. Whatever is not understood leaves v free.
 func (g *Graph) link(v *Vertex, members map[int]Member) {

@@ -63,8 +63,8 @@ def cast(project, run):
 
 
 def _is_worker(process, run_dirs):
-    """A fork that is about to exec a command looks like its parent, but keeps no notes."""
-    return any((run_dir / f"{process.pid}.notes").exists() for run_dir in run_dirs)
+    """A fork that is about to exec a command looks like its parent, but keeps no breadcrumbs."""
+    return any((run_dir / f"{process.pid}.breadcrumbs").exists() for run_dir in run_dirs)
 
 
 def play_round(ansible, seed, most_faults, steps=25):

@@ -21,8 +21,8 @@ def open_gate(project):
 
 
 def worker_of(process, run_dir):
-    """The nearest ancestor that keeps notes."""
-    return next(parent for parent in process.parents() if (run_dir / f"{parent.pid}.notes").exists())
+    """The nearest ancestor that keeps breadcrumbs."""
+    return next(parent for parent in process.parents() if (run_dir / f"{parent.pid}.breadcrumbs").exists())
 
 
 def wait_until_gone(*processes):

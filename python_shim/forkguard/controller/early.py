@@ -12,8 +12,8 @@ from typing import Any, Optional
 from ansible import constants
 
 from .. import GuardError
+from ..breadcrumbs import Breadcrumbs
 from ..compat.versions import CALLBACKS_SETTING
-from ..notes import Notes
 from ..options import Options
 from ..state import CARRIED_SIGNALS
 from .sidecar_process import Launcher
@@ -29,7 +29,7 @@ class _Started:
         self.launcher = Launcher(
             options.mode != "watch", "--early", "--notice-after=%f" % options.limits["notice_after"]
         )
-        self.notes = Notes(self.launcher.home.first)
+        self.breadcrumbs = Breadcrumbs(self.launcher.home.first)
 
 
 _started: Optional[_Started] = None
@@ -55,7 +55,7 @@ def launcher(with_template: bool) -> Launcher:
     global _started, _too_late
     _too_late = True
     if _started and _started.pid == os.getpid():
-        _started.notes.close()
+        _started.breadcrumbs.close()
         early = _started.launcher
         fits = bool(early.template) == with_template and _started.inherited == _inherited()
         if fits and early.process.poll() is None and early.home.is_whole():

@@ -12,9 +12,9 @@ import threading
 import time
 from typing import Any, Callable, Iterator, List, Optional, Set
 
+from ..breadcrumbs import Breadcrumbs
 from ..compat import mitogen, python
 from ..compat.running import ADAPTER
-from ..notes import Notes
 from ..state.descriptors import open_descriptors
 from ..worker import hygiene, lifecycle, outbox
 from ..worker.channel import Channel
@@ -158,18 +158,18 @@ class Forker:
         inherited = open_descriptors() - {0, 1, 2, connection.fileno()}
         if job.is_safe:
             safe_fork.let_go_of_file_locks(inherited)
-        notes = Notes(guard.run_dir)
-        notes.write(
-            "inherited " + " ".join(map(str, sorted(inherited - {notes.descriptor}))),
+        breadcrumbs = Breadcrumbs(guard.run_dir)
+        breadcrumbs.write(
+            "inherited " + " ".join(map(str, sorted(inherited - {breadcrumbs.descriptor}))),
             *("thread " + name for name in threads if name != "forkguard"),
         )
         if job.is_safe:
-            safe_fork.close_pipes_on_order(notes.descriptor)
+            safe_fork.close_pipes_on_order(breadcrumbs.descriptor)
         queue = outbox.Outbox(Channel(guard.run_dir, connection))
         outbox.attach(job.worker, queue)
         job.worker._loader._tempfiles = set()  # the controller may have added its own since a job was handed back
         mitogen.prepare_fork()
-        lifecycle.instrument(notes, queue, with_crashes=with_crashes)
+        lifecycle.instrument(breadcrumbs, queue, with_crashes=with_crashes)
         if job.refusal:
             lifecycle.refuse_to_act(queue)
         lifecycle.live_and_exit(job.worker, queue)

@@ -12,10 +12,10 @@ from ansible import context
 from ansible.release import __version__
 
 from .. import speed
+from ..breadcrumbs import Breadcrumbs
 from ..compat import mitogen
 from ..compat.python import kernel_thread_id
 from ..compat.running import ADAPTER
-from ..notes import Notes
 from ..options import Options
 from ..speed import plugin_search
 from ..state import reason_for
@@ -54,7 +54,7 @@ class Guard:
         self._forker = Forker(self)
         self._source: Any = None
         self._cannot_spawn = _NO_TEMPLATE if options.mode == "watch" else options.cannot_spawn or self._make_source()
-        self._notes = Notes(home.first)
+        self._breadcrumbs = Breadcrumbs(home.first)
         self.dispatcher = Dispatcher(supervision, pump.lock)
         self.dispatcher.on_job_end = self._forget
         self.switchboard = Switchboard(pump, self.dispatcher, home, self._source)
@@ -168,7 +168,7 @@ class Guard:
     def leave_to_parent(self) -> None:
         """In a forked worker: drop all that belongs to the controller's guard."""
         self.pump.close_copies()
-        self._notes.close()
+        self._breadcrumbs.close()
         self._exit_watch.remove()
         if self._source:
             self._source.history.leave_to_parent()

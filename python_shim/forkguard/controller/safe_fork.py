@@ -115,11 +115,11 @@ def let_go_of_file_locks(inherited: Set[int]) -> None:
     files = {number: os.fstat(number) for number in locked}
 
 
-def close_pipes_on_order(notes: int) -> None:
-    """In the fork. The sidecar names an inherited pipe end in the notes once it has proven a cycle through it."""
+def close_pipes_on_order(breadcrumbs: int) -> None:
+    """In the fork. The sidecar names an inherited pipe end in the breadcrumbs once it has proven a cycle through it."""
 
     def close(*_: Any) -> None:
-        with contextlib.suppress(OSError), open("/proc/self/fd/%d" % notes, "rb") as lines:
+        with contextlib.suppress(OSError), open("/proc/self/fd/%d" % breadcrumbs, "rb") as lines:
             numbers = [int(line.split()[1]) for line in lines if line.startswith(b"#close ")]
             with open(os.devnull, "w") as null:
                 for number in numbers:

@@ -98,7 +98,7 @@ class Source:
             return self._sender.answer(key, neighbours, queued)
 
     def _reason_to_fork_every_task(self, may_fork: bool) -> str:
-        reason = self.changes.reason_to_fork or may_fork and foreign_jinja_extension()
+        reason = self.changes.reason_to_fork or (foreign_jinja_extension() if may_fork else "")
         if not reason and self._difference and self._outlined(*self._difference[1]) == self._difference[2]:
             reason = self._difference[0]
         if reason:

@@ -11,22 +11,24 @@ from ansible.executor.task_executor import TaskExecutor
 from ansible.plugins.action import ActionBase
 
 from .. import patching, wire
+from ..breadcrumbs import Breadcrumbs
 from ..compat import python
 from ..compat.running import ADAPTER
 from ..compat.versions import IS_KNOWN
-from ..notes import Notes
 from . import scratch
 
 _RUNS_ATEXIT = python.forks_run_atexit()
 
 
-def instrument(notes: Notes, outbox: Any, on_command: Any = lambda: None, with_crashes: bool = True) -> None:
+def instrument(
+    breadcrumbs: Breadcrumbs, outbox: Any, on_command: Any = lambda: None, with_crashes: bool = True
+) -> None:
     if with_crashes:
-        notes.record_crashes()
-    notes.record_commands(on_command)
-    notes.record_alarms()
-    patching.all_or_none(lambda: notes.record_modules(ActionBase))
-    patching.all_or_none(lambda: scratch.record(notes))
+        breadcrumbs.record_crashes()
+    breadcrumbs.record_commands(on_command)
+    breadcrumbs.record_alarms()
+    patching.all_or_none(lambda: breadcrumbs.record_modules(ActionBase))
+    patching.all_or_none(lambda: scratch.record(breadcrumbs))
     if IS_KNOWN:
         patching.all_or_none(lambda: ADAPTER.reveal_exceptions(outbox.note_exception))
 

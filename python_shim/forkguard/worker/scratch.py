@@ -11,13 +11,13 @@ from ansible import constants
 from ansible.plugins.action import ActionBase
 
 from .. import patching
+from ..breadcrumbs import Breadcrumbs
 from ..compat.versions import SSH_PASSWORD_IS_IN_SHARED_MEMORY
-from ..notes import Notes
 
 
-def record(notes: Notes) -> None:
+def record(breadcrumbs: Breadcrumbs) -> None:
     def note(path: Any) -> None:
-        notes.write("scratch " + os.fsencode(os.path.abspath(path)).hex())
+        breadcrumbs.write("scratch " + os.fsencode(os.path.abspath(path)).hex())
 
     def in_ansibles_folder(stock: Any, *args: Any, **kwargs: Any) -> Any:
         """Elsewhere, such a file may be what the task is for."""

@@ -12,9 +12,9 @@ from ansible.executor.process.worker import WorkerProcess
 from ansible.utils.multiprocessing import context as multiprocessing_context
 
 from .. import hashes, wire
+from ..breadcrumbs import Breadcrumbs
 from ..compat import mitogen
 from ..compat.running import ADAPTER
-from ..notes import Notes
 from ..state import jobs, plugin_paths, reason_for, settings, vars_folders
 from ..state.receiver import RECEIVER
 from ..thirdparty.changes import Changes, first_difference
@@ -36,7 +36,7 @@ class SpawnedWorker:
         self._channel = channel.Channel(run_dir, connection)
         self._outbox = outbox.Outbox(self._channel)
         self._outbox.holds_result = True
-        self._notes = Notes(run_dir)
+        self._breadcrumbs = Breadcrumbs(run_dir)
         self._hygiene = hygiene.Hygiene()
         self._last_task: Any = None
         self._changes: Optional[Changes] = None
@@ -49,12 +49,12 @@ class SpawnedWorker:
         self._gate.outbox, self._outbox.on_progress = self._outbox, self._gate.note_effect
         self._plugins.on_loaded = self._tell_template
         RECEIVER.pull, RECEIVER.hand_back = self._channel.pull, self._gate.hand_back
-        lifecycle.instrument(self._notes, self._outbox, self._hygiene.note_command)
+        lifecycle.instrument(self._breadcrumbs, self._outbox, self._hygiene.note_command)
         lifecycle.live_and_exit(multiprocessing_context.Process(target=self._serve), self._outbox)
 
     def _make_room(self, highest: int) -> None:
         self._channel.move_above(highest)
-        self._notes.move_above(highest)
+        self._breadcrumbs.move_above(highest)
 
     def _serve(self) -> None:
         try:
@@ -99,7 +99,7 @@ class SpawnedWorker:
         if is_spent or last or terms.refusal or not self._is_reusable():
             self._outbox.flush()
             return False
-        self._notes.clear()
+        self._breadcrumbs.clear()
         self._outbox.flush(wire.frame(wire.DONE, wire.dumps(True)))
         self._outbox.answered = False
         RECEIVER.tidy()

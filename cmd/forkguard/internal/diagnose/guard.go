@@ -8,7 +8,7 @@ import (
 
 	"forkguard/cmd/forkguard/internal/live"
 	"forkguard/plugin"
-	"forkguard/sidecar/notes"
+	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/verdict"
 	"forkguard/sidecar/waitgraph"
@@ -16,16 +16,16 @@ import (
 
 const sidecarLimit = 5 * time.Second
 
-// guard is what a run's sidecar and its processes' notes tell. It is empty for an unguarded run.
+// guard is what a run's sidecar and its processes' breadcrumbs tell. It is empty for an unguarded run.
 type guard struct {
 	guarded bool
 	dir     string
 	tasks   map[int]*plugin.TaskStatus // by worker; nil if the sidecar did not answer
-	said    map[int]notes.Notes
+	said    map[int]breadcrumbs.Breadcrumbs
 }
 
 func askSidecar(ctx context.Context, controller int, guarded bool) *guard {
-	g := &guard{guarded: guarded, said: map[int]notes.Notes{}}
+	g := &guard{guarded: guarded, said: map[int]breadcrumbs.Breadcrumbs{}}
 	if !guarded {
 		return g
 	}
@@ -58,8 +58,8 @@ func (g *guard) inform(members map[int]waitgraph.Member, snapshot *procs.Snapsho
 		switch {
 		case member.Role != waitgraph.Worker || worker == nil:
 		case g.dir != "":
-			g.said[pid] = notes.Read(g.dir, pid)
-			members[pid] = member.WithNotes(g.said[pid], time.Now())
+			g.said[pid] = breadcrumbs.Read(g.dir, pid)
+			members[pid] = member.WithBreadcrumbs(g.said[pid], time.Now())
 		case !g.guarded && snapshot.Processes[worker.Parent] != nil:
 			// A handler that the controller has too was not set for this task's wait. Ansible's own dumps stacks.
 			member.OwnSignals = snapshot.Processes[worker.Parent].Caught & procs.SignalSet(syscall.SIGUSR1, syscall.SIGUSR2)

@@ -20,7 +20,7 @@ _HANDLERS: Dict[int, str] = {}
 _BIRTH_CLOCK = 7 if sys.platform == "linux" else time.CLOCK_REALTIME
 
 
-class Notes:
+class Breadcrumbs:
     _latest: Any = None
 
     def __init__(self, run_dir: str) -> None:
@@ -30,7 +30,7 @@ class Notes:
         # Without room for the file, findings lose their stacks and the run goes on.
         with contextlib.suppress(OSError):
             flags = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
-            self.descriptor = rundir.open_file(run_dir, "%d.notes" % self.pid, flags)
+            self.descriptor = rundir.open_file(run_dir, "%d.breadcrumbs" % self.pid, flags)
             self._write_own_stack_when_asked()
             # SIGURG is ignored by default, so a request that comes too early harms nothing.
             if threading.current_thread() is threading.main_thread():
@@ -116,20 +116,20 @@ class Notes:
 
     def _record_handlers(self) -> None:
         """Note whether a caught signal may end a wait. A fork has its parent's patches already."""
-        if Notes._latest is None:
+        if Breadcrumbs._latest is None:
             patching.wrap(signal, "signal", patching.EXPLAIN)(_install_handler)
             patching.wrap(faulthandler, "register", patching.EXPLAIN)(_install_handler)
             _HANDLERS.update((n, _purpose(n)) for n in _USER_SIGNALS if callable(signal.getsignal(n)))
-        Notes._latest = self
+        Breadcrumbs._latest = self
         if _HANDLERS:
             self.write(*_HANDLERS.values())
 
 
 def _install_handler(install: Any, *args: Any, **kwargs: Any) -> Any:
     previous = install(*args, **kwargs)
-    if args and args[0] in _USER_SIGNALS and Notes._latest.pid == os.getpid():
+    if args and args[0] in _USER_SIGNALS and Breadcrumbs._latest.pid == os.getpid():
         _HANDLERS[args[0]] = _purpose(args[0])
-        Notes._latest.write(_HANDLERS[args[0]])
+        Breadcrumbs._latest.write(_HANDLERS[args[0]])
     return previous
 
 

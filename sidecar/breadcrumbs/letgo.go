@@ -1,4 +1,4 @@
-package notes
+package breadcrumbs
 
 import (
 	"errors"
@@ -9,7 +9,7 @@ import (
 	"forkguard/sidecar/procs"
 )
 
-// LetGo is the real-time signal on which a safe fork closes the descriptors that its notes name.
+// LetGo is the real-time signal on which a safe fork closes the descriptors that its breadcrumbs name.
 const LetGo = syscall.Signal(62)
 
 // OrderClose has a fork put /dev/null in place of a descriptor. It fails for a worker that takes no such order.

@@ -1,4 +1,4 @@
-package notes
+package breadcrumbs
 
 import (
 	"os"
@@ -31,7 +31,7 @@ Extension modules: yaml._yaml (total: 1)
 func TestParse(t *testing.T) {
 	got := Parse(sample)
 	got.Output = ""
-	want := Notes{
+	want := Breadcrumbs{
 		Found: true, Commands: []Command{{41, 1700500 * time.Millisecond, true}}, Alarm: 1700000060, Alarmed: true,
 		Threads: []string{"Thread-1 (flush)"}, Inherited: []int{5, 7},
 	}
@@ -61,7 +61,7 @@ func TestAlarmPending(t *testing.T) {
 	}
 }
 
-func TestOfAHugeFileTheNewestNotesAreRead(t *testing.T) {
+func TestOfAHugeFileTheNewestBreadcrumbsAreRead(t *testing.T) {
 	dir := t.TempDir()
 	if err := os.WriteFile(Path(dir, 7), []byte(strings.Repeat("#command 41 1\n", maxRead/10)+"#command 42 2\n"), 0o600); err != nil {
 		t.Fatal(err)
@@ -75,7 +75,7 @@ func TestFetchingStacksGivesUp(t *testing.T) {
 	dir := t.TempDir()
 	self, _ := procs.Identify(os.Getpid()) // Go catches SIGURG, and writes nothing
 	if _, err := FetchStacks(dir, self); err == nil {
-		t.Error("a process with no notes was asked")
+		t.Error("a process with no breadcrumbs was asked")
 	}
 	if err := os.WriteFile(Path(dir, self.PID), []byte(sample), 0o600); err != nil {
 		t.Fatal(err)

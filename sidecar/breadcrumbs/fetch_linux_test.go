@@ -1,4 +1,4 @@
-package notes
+package breadcrumbs
 
 import (
 	"os"
@@ -12,8 +12,8 @@ import (
 const prelude = `
 import os, sys, threading, time
 sys.path.insert(0, "../../python_shim")
-from forkguard.notes import Notes
-notes = Notes(sys.argv[1])
+from forkguard.breadcrumbs import Breadcrumbs
+breadcrumbs = Breadcrumbs(sys.argv[1])
 def descend(depth): return depth and sum(map(descend, [depth - 1]))
 def spin():
     while True: descend(5)

@@ -1,4 +1,4 @@
-package notes
+package breadcrumbs
 
 import (
 	"errors"
@@ -27,7 +27,7 @@ func FetchStacks(dir string, id procs.ID) (Stacks, error) {
 	path := Path(dir, id.PID)
 	before, err := os.Stat(path)
 	if err != nil {
-		return nil, fmt.Errorf("pid %d keeps no notes: %w", id.PID, err)
+		return nil, fmt.Errorf("pid %d keeps no breadcrumbs: %w", id.PID, err)
 	}
 	if err := send(id, syscall.SIGURG); err != nil {
 		return nil, fmt.Errorf("pid %d cannot write its stacks: %w", id.PID, err)

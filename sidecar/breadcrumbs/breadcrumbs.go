@@ -1,5 +1,5 @@
-// Package notes reads what a guarded process says of itself in DIR/PID.notes, and its Python stacks.
-package notes
+// Package breadcrumbs reads what a guarded process says of itself in DIR/PID.breadcrumbs, and its Python stacks.
+package breadcrumbs
 
 import (
 	"encoding/hex"
@@ -27,8 +27,8 @@ type Command struct {
 	Awaited bool          // the process reads both of its outputs, so it is no detached job
 }
 
-// Notes is the content of one file.
-type Notes struct {
+// Breadcrumbs is the content of one file.
+type Breadcrumbs struct {
 	Found     bool      // the file could be read, so the process reports its alarms
 	Commands  []Command // oldest first
 	Alarm     float64   // the Unix time of its latest alarm: 0 for none, +Inf if it repeats
@@ -45,19 +45,19 @@ type Notes struct {
 }
 
 // Path returns the name of pid's file.
-func Path(dir string, pid int) string { return filepath.Join(dir, strconv.Itoa(pid)+".notes") }
+func Path(dir string, pid int) string { return filepath.Join(dir, strconv.Itoa(pid)+".breadcrumbs") }
 
-// Read returns pid's notes, which are empty if it has none.
-func Read(dir string, pid int) Notes {
+// Read returns pid's breadcrumbs, which are empty if it has none.
+func Read(dir string, pid int) Breadcrumbs {
 	text, err := readFrom(Path(dir, pid), 0)
 	if err != nil {
-		return Notes{}
+		return Breadcrumbs{}
 	}
-	notes := Parse(text)
-	if notes.Alarm > 0 {
-		notes.Alarm += wallClockLead()
+	breadcrumbs := Parse(text)
+	if breadcrumbs.Alarm > 0 {
+		breadcrumbs.Alarm += wallClockLead()
 	}
-	return notes
+	return breadcrumbs
 }
 
 // wallClockLead turns a time on the clock that alarms run by into a Unix time, as the date is now set.
@@ -81,74 +81,74 @@ func readFrom(path string, offset int64) (string, error) {
 	return string(data), err
 }
 
-// Parse reads a notes file. It skips a note that it does not understand.
-func Parse(text string) Notes {
-	notes := Notes{Found: true}
+// Parse reads a breadcrumbs file. It skips a line that it does not understand.
+func Parse(text string) Breadcrumbs {
+	breadcrumbs := Breadcrumbs{Found: true}
 	var output strings.Builder
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
 		switch key {
 		case "#command":
-			notes.addCommand(value)
+			breadcrumbs.addCommand(value)
 		case "#alarm":
-			notes.Alarmed = true
+			breadcrumbs.Alarmed = true
 			var err error
-			if notes.Alarm, err = strconv.ParseFloat(value, 64); err != nil || math.IsNaN(notes.Alarm) {
-				notes.Alarm = math.Inf(1) // an alarm of unknown time must still prevent a proof
+			if breadcrumbs.Alarm, err = strconv.ParseFloat(value, 64); err != nil || math.IsNaN(breadcrumbs.Alarm) {
+				breadcrumbs.Alarm = math.Inf(1) // an alarm of unknown time must still prevent a proof
 			}
 		case "#scratch":
 			// A line that a full disk cut short could name a folder further up.
 			if path, err := hex.DecodeString(value); err == nil && strings.HasSuffix(line, "\n") {
-				notes.Scratch = append(notes.Scratch, string(path))
+				breadcrumbs.Scratch = append(breadcrumbs.Scratch, string(path))
 			}
 		case "#dumps", "#wakes":
 			if number, err := strconv.Atoi(value); err == nil && number > 0 {
 				signal := procs.SignalSet(syscall.Signal(number))
-				if notes.Dumps |= signal; key == "#wakes" {
-					notes.Dumps &^= signal
+				if breadcrumbs.Dumps |= signal; key == "#wakes" {
+					breadcrumbs.Dumps &^= signal
 				}
 			}
 		case "#module":
-			notes.Module, notes.Job = value, ""
+			breadcrumbs.Module, breadcrumbs.Job = value, ""
 		case "#job":
-			notes.Job = value
+			breadcrumbs.Job = value
 		case "#thread":
-			notes.Threads = append(notes.Threads, value)
+			breadcrumbs.Threads = append(breadcrumbs.Threads, value)
 		case "#inherited":
 			for word := range strings.FieldsSeq(value) {
 				if fd, err := strconv.Atoi(word); err == nil {
-					notes.Inherited = append(notes.Inherited, fd)
+					breadcrumbs.Inherited = append(breadcrumbs.Inherited, fd)
 				}
 			}
 		default:
 			output.WriteString(line)
 		}
 	}
-	notes.Output = output.String()
-	return notes
+	breadcrumbs.Output = output.String()
+	return breadcrumbs
 }
 
-func (n *Notes) addCommand(value string) {
+func (b *Breadcrumbs) addCommand(value string) {
 	first, second, _ := strings.Cut(value, " ")
 	second, awaited := strings.CutSuffix(second, " awaited")
 	pid, pidErr := strconv.Atoi(first)
 	seconds, timeErr := strconv.ParseFloat(second, 64)
 	if pidErr == nil && timeErr == nil && pid > 1 {
-		n.Commands = append(n.Commands, Command{pid, time.Duration(seconds * float64(time.Second)), awaited})
+		b.Commands = append(b.Commands, Command{pid, time.Duration(seconds * float64(time.Second)), awaited})
 	}
 }
 
 // AlarmPending reports whether an alarm is still to fire at now, or has only just fired.
-func (n Notes) AlarmPending(now time.Time) bool {
-	return n.Alarm > 0 && n.Alarm+1 > float64(now.UnixMicro())/1e6
+func (b Breadcrumbs) AlarmPending(now time.Time) bool {
+	return b.Alarm > 0 && b.Alarm+1 > float64(now.UnixMicro())/1e6
 }
 
 // Crash returns faulthandler's account of a fatal signal, or "" if there was none.
-func (n Notes) Crash() string {
-	start := strings.LastIndex(n.Output, "Fatal Python error")
+func (b Breadcrumbs) Crash() string {
+	start := strings.LastIndex(b.Output, "Fatal Python error")
 	if start < 0 {
 		return ""
 	}
-	python, native, _ := strings.Cut(n.Output[start:], nativeHeading)
+	python, native, _ := strings.Cut(b.Output[start:], nativeHeading)
 	return ParseStacks(python).String() + nativeFrames(native)
 }

@@ -1,4 +1,4 @@
-package notes
+package breadcrumbs
 
 import (
 	"path/filepath"
@@ -7,7 +7,7 @@ import (
 	"forkguard/sidecar/procs"
 )
 
-// HeldBy returns the path in /proc at which a process has its own notes open, even if
+// HeldBy returns the path in /proc at which a process has its own breadcrumbs open, even if
 // they have been removed. It gives "" for any other process, and where there is no /proc.
 func HeldBy(pid int) string {
 	for _, file := range procs.Descriptors(pid) {
