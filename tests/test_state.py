@@ -146,14 +146,15 @@ def test_a_descriptor_from_the_users_shell(project):
 
 def test_a_play_that_starts_while_the_template_takes_descriptors_overwrites_none(project):
     script = """
-        import os, socket, sys
+        import os, selectors, socket, sys
+        from forkguard.controller.link import Connection
         from forkguard.state import descriptors
 
         shared = descriptors.SharedDescriptors()
         asked = shared.identities()
         shared.connection_lock = number = os.open("play.yml", os.O_RDONLY)
         controller, template = socket.socketpair()
-        shared.send(controller)
+        Connection(controller, selectors.PollSelector(), None).part_with(shared.numbers())
         os.dup2(os.open("inventory", os.O_RDONLY), number)
         taken = descriptors.receive(template, asked)
         sys.exit(number in taken or not os.path.samestat(os.fstat(number), os.stat("inventory")))

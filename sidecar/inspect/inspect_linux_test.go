@@ -150,7 +150,7 @@ func TestOneFaultCostsOneTask(t *testing.T) {
 
 func TestAnIdleLeakIsNoticedThenFailed(t *testing.T) {
 	for name, command := range map[string]string{
-		"sleep":   "sleep 600 &",
+		"sleep":   "sleep 600.25 &", // unlike any pid
 		"python3": "python3 -S -c 'import threading; threading.Event().wait()' &",
 		"sh":      "(while :; do echo log >> file; sleep 1; done) & ",
 	} {
@@ -163,7 +163,7 @@ func TestAnIdleLeakIsNoticedThenFailed(t *testing.T) {
 			if notice.Action != Notice || notice.Kind != verdict.LeakedPipe || failure.Kind != verdict.LeakedPipe || s.tasks[0].Age < max(noticed, 10*time.Second) {
 				t.Errorf("got %+v, then %+v at %v", notice, failure, s.tasks[0].Age)
 			}
-			if !strings.Contains(failure.Cause, "left behind "+name) || strings.Contains(failure.Cause, "600") {
+			if !strings.Contains(failure.Cause, "left behind "+name) || strings.Contains(failure.Cause, "600.25") {
 				t.Errorf("the cause should name the program alone: %s", failure.Cause)
 			}
 		})
