@@ -29,19 +29,19 @@ demo:
 test: test-go test-python
 
 test-go:
-	go test -race ./...
+	go test -race -p 4 ./...
 
 test-python: $(TOOLS)/.installed
 	$(TOOLS)/pytest -n $(JOBS) --dist worksteal --ansible $(ANSIBLE) $(ARGS)
 
 test-slow:
-	$(MAKE) test-python ARGS="-m slow $(ARGS)"
+	$(MAKE) test-python ARGS="-m 'slow or ci' --ignore tests/sweep $(ARGS)"
 
 sweep:
 	$(MAKE) test-python JOBS=2 ARGS="-m slow -rP tests/sweep tests/differential $(ARGS)"
 
 matrix:
-	$(MAKE) test-python ANSIBLE=all ARGS="-m '' $(ARGS)"
+	$(MAKE) test-python ANSIBLE=all
 
 conformance bench chaos: build $(TOOLS)/.installed
 	PYTHONPATH=tests $(TOOLS)/python -m $@ $(ARGS)

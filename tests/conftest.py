@@ -2,15 +2,11 @@
 
 import contextlib
 import fcntl
-import subprocess
-import zlib
 
 import pytest
 
-from harness import Project, Sshd, environments
+from harness import Project, Sshd, environments, rotation
 from harness.environments import release
-
-MODES = ("spawn", "watch")
 
 
 def pytest_addoption(parser):
@@ -63,18 +59,9 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("ansible", versions, indirect=True)
 
 
-def commit():
-    """The commit's code alone, so that a run can be repeated after a rebase or a change to the docs."""
-    command = ["git", "rev-parse", "HEAD:python_shim", "HEAD:sidecar", "HEAD:tests"]
-    try:
-        return subprocess.run(command, cwd=environments.ROOT, capture_output=True, text=True).stdout
-    except FileNotFoundError:
-        return ""
-
-
 def pytest_configure(config):
     # Each xdist process collects for itself, and all must agree even if a commit is made meanwhile.
-    config.commit = config.workerinput["commit"] if hasattr(config, "workerinput") else commit()
+    config.commit = config.workerinput["commit"] if hasattr(config, "workerinput") else rotation.commit()
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -90,33 +77,18 @@ def fits(item):
     return release(mark.kwargs.get("since", version)) <= release(version) <= release(mark.kwargs.get("until", version))
 
 
-def is_second_mode(item):
-    """A test that has the `mode` fixture runs in one mode with the quick tests, and in the other with the slow ones."""
-    params = dict(item.callspec.params) if hasattr(item, "callspec") else {}
-    mode = params.pop("mode", None)
-    return mode == MODES[zlib.crc32(f"{item.originalname} {params.get('ansible')}".encode()) % 2]
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Apply --rotate. A test's name and the commit pick its versions, so that every pair gets its turn."""
-    for item in filter(is_second_mode, items):
+    def drop(unwanted):
+        config.hook.pytest_deselected(items=list(unwanted))
+        items[:] = [item for item in items if item not in unwanted]
+
+    drop({item for item in items if not fits(item)})
+    for item in filter(rotation.is_second_mode, items):
         item.add_marker("slow")
-    unfit = [item for item in items if not fits(item)]
-    items[:] = [item for item in items if fits(item)]
-    versions_of = {}
-    for item in items:
-        mark = item.get_closest_marker("ansible")
-        if "ansible" in item.fixturenames and not (mark and mark.args):
-            others = repr([value for name, value in item.callspec.params.items() if name != "ansible"])
-            versions_of.setdefault(f"{item.path.name} {item.originalname} {others}", []).append(item)
-    dropped = set()
-    for name, same_test in versions_of.items():
-        turn = zlib.crc32(f"{config.commit} {name}".encode())
-        older = sorted(same_test, key=lambda item: release(item.callspec.params["ansible"]))[:-1]
-        dropped.update(item for n, item in enumerate(older) if (turn + n) % config.getoption("rotate"))
-    config.hook.pytest_deselected(items=[*unfit, *dropped])
-    items[:] = [item for item in items if item not in dropped]
+    for item in rotation.other_variants(items, config.commit):
+        item.add_marker("ci")
+    drop(set(rotation.other_versions(items, config.commit, config.getoption("rotate"))))
 
 
 @pytest.fixture(autouse=True)
@@ -137,7 +109,7 @@ def ansible(request):
     return environments.environment(request.param, name, packages, python)
 
 
-@pytest.fixture(params=MODES)
+@pytest.fixture(params=rotation.MODES)
 def mode(request):
     return request.param
 

@@ -57,6 +57,7 @@ def test_decrypted_and_temporary_files_go_with_their_task(project, mode, victim)
 
 @pytest.mark.ansible("2.21")
 @pytest.mark.python("3.14")  # from 3.13, no tracker removes shared memory
+@pytest.mark.ci
 def test_an_ssh_with_a_password_ends_and_takes_the_password_with_it(project, mode):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         port = silent.getsockname()[1]

@@ -46,6 +46,7 @@ def test_a_crash_keeps_its_c_frames(project, python, mode):
 
 
 @pytest.mark.python("3.15")
+@pytest.mark.ci
 def test_a_callbacks_lazy_import_is_state_within_a_hidden_lookups_reach(project):
     plugins.callback(project, "lazy import socket", body="socket.setdefaulttimeout(7)")
     plugins.lookup(project, "timeout", "return [socket.getdefaulttimeout()]", "import socket")
@@ -57,6 +58,7 @@ def test_a_callbacks_lazy_import_is_state_within_a_hidden_lookups_reach(project)
 
 
 @pytest.mark.python("3.15")
+@pytest.mark.ci
 def test_a_lazy_import_that_nothing_uses_stays_undone(project):
     plugins.library(project, "heavy", "open('imported', 'w')")
     plugins.lookup(project, "light", "return [1]", "lazy import heavy; lazy from heavy import Thing")

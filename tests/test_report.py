@@ -130,6 +130,7 @@ def in_chromium(project, script, *arguments):
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_the_page_shows_a_real_incident_and_keeps_names_as_text(project):
     project.tasks(
         f"""
@@ -158,6 +159,7 @@ def test_the_page_shows_a_real_incident_and_keeps_names_as_text(project):
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_the_page_of_100000_tasks_is_small_and_can_be_searched_and_zoomed(project):
     lines = [{"run": {"version": 1, "at": 1000}}]
     for n in range(100_000):

@@ -86,6 +86,7 @@ def test_the_users_callbacks_and_paths_stay(project):
     assert project.records()
 
 
+@pytest.mark.ci
 def test_demo_shows_both_outcomes_whatever_the_users_settings(project):
     (project.dir / "tmp").mkdir()
     env = {"TMPDIR": project.dir / "tmp", "ANSIBLE_STRATEGY": "forkguard.core.linear", "FORKGUARD_MODE": "watch"}

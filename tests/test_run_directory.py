@@ -51,6 +51,7 @@ def test_tasks_in_flight_and_later_ones_go_on_and_can_still_be_ended(project, mo
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_it_may_go_at_any_moment(project, mode):
     project.tasks("- ping:\n- stat: {path: .}\n- raw: sleep 1\n" * 2)
     run = project.start(mode=mode)

@@ -55,6 +55,7 @@ def test_a_worker_that_has_used_many_large_values_is_replaced(project):
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_a_huge_variable_is_left_to_forks_but_in_spawn_mode(project):
     project.hosts("h1", "h2")
     project.write("huge.json", json.dumps({"huge": {"rows": [list(range(100))] * 1100}}))
@@ -109,6 +110,7 @@ def test_most_fresh_workers_unpickle_nothing_that_hosts_share(project):
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_a_value_whose_unpickling_starts_a_thread_is_kept_out_of_the_template(project):
     carry_library_object(project, "threading.Thread(target=threading.Event().wait, daemon=True).start()")
     # An early task may look at the template in the moment before it sheds the thread.

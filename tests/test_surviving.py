@@ -251,6 +251,7 @@ def test_a_remote_command_may_still_be_running(project, sshd):
     open_gate(project)
 
 
+@pytest.mark.ci
 def test_notices_go_to_stderr_and_a_closed_one_costs_nothing(project):
     project.tasks(GATED)
     run = project.start(env={"FORKGUARD_NOTICE_AFTER": 1})

@@ -127,6 +127,7 @@ NO_TERMINAL = {"ANSIBLE_SSH_USETTY": "false", "FORKGUARD_LEAK_GRACE": 2, "FORKGU
 
 
 @pytest.mark.parametrize("become", [False, pytest.param(True, marks=[slow, once])])
+@pytest.mark.ci
 def test_only_an_idle_daemon_that_holds_the_output_fails_its_task(project, machine, become):
     wait = "until [ -e /mnt/go ]; do {}; done".format
     commands = {
@@ -205,6 +206,7 @@ RESCUED = """
 """
 
 
+@pytest.mark.ci
 def test_a_frozen_master_is_named_and_rescue_gets_a_new_one(project, sshd):
     sshd.hosts("h1")
     socket = project.dir / "cp-h1"
@@ -223,6 +225,7 @@ def test_a_frozen_master_is_named_and_rescue_gets_a_new_one(project, sshd):
 
 
 @once
+@pytest.mark.ci
 def test_after_a_silent_peer_rescue_connects_anew_and_a_healthy_master_is_kept(project, sshd):
     sshd.hosts("silent", "healthy")
     project.tasks(RESCUED.replace("sleep 600", "sleep 0; echo $PPID >$CASE_TMP/{{ inventory_hostname }}; sleep 600"))
@@ -249,6 +252,7 @@ def test_hosts_share_a_notice_whose_command_can_be_pasted(project, machine):
 
 
 @once
+@pytest.mark.ci
 def test_kill_ends_only_that_hosts_command_and_only_when_asked(project, machine):
     machine.run("for name in doomed spared left; do cp /usr/bin/sleep /usr/local/bin/$name; done")
     commands = {name: f"trap '' HUP TERM; {name} 600; true" for name in ("doomed", "spared", "left")}
@@ -262,6 +266,7 @@ def test_kill_ends_only_that_hosts_command_and_only_when_asked(project, machine)
     assert run.rc is None
 
 
+@pytest.mark.ci
 def test_an_async_job_is_followed_to_its_cause_or_its_loss(project, machine):
     machine.run("cp /usr/bin/flock /usr/local/bin/victim")
     machine.hosts("locked", "lost")

@@ -58,6 +58,7 @@ def test_fail_costs_one_host_one_task(project, mode):
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_several_runs_are_listed_and_none_is_touched(project):
     pids = [start_stuck(project)[1] for _ in range(2)]
     unanswered = rf"^ *({pids[0]}|{pids[1]}) .*no answer"

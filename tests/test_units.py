@@ -9,6 +9,7 @@ from harness import ROOT
 UNITS = ROOT / "tests/unit"
 
 
+@pytest.mark.each
 @pytest.mark.parametrize("unit", sorted(path.stem for path in UNITS.glob("*.py")))
 def test_unit(project, unit):
     run = project.run(project.ansible.python, UNITS / f"{unit}.py", guard=None)

@@ -81,6 +81,7 @@ def test_an_unanswered_vault_question_gets_a_notice(project):
 
 
 @pytest.mark.once
+@pytest.mark.ci
 def test_only_a_command_that_plays_gets_a_sidecar_and_nothing_else_comes_early(project):
     project.write("inventory_plugins/census.py", CENSUS)
     project.env.update(ANSIBLE_INVENTORY_PLUGINS="inventory_plugins", ANSIBLE_INVENTORY_ENABLED="census")

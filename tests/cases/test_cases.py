@@ -120,6 +120,7 @@ def cases(names):
     )
 
 
+@pytest.mark.each
 @cases(CASES)
 def test_default(project, case):
     check(project, case, None, guard="run" if case.startswith("field/") else "callback")
