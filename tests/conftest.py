@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import signal
 
 import pytest
 
@@ -60,6 +61,8 @@ def pytest_generate_tests(metafunc):
 
 
 def pytest_configure(config):
+    # A shell starts a background job, which these tests may be, with Ctrl-C ignored, and every run would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Each xdist process collects for itself, and all must agree even if a commit is made meanwhile.
     config.commit = config.workerinput["commit"] if hasattr(config, "workerinput") else rotation.commit()
 

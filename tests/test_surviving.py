@@ -1,7 +1,9 @@
 """Signals to the controller, and faults in forkguard's own processes."""
 
 import contextlib
+import functools
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -145,11 +147,12 @@ def test_a_process_that_dies_before_the_controller_answers_it_costs_nothing(proj
     run = project.start()
     in_flight(project)
     listener = str(run_dir_of(run.sidecar()) / "workers")
+    dumps = functools.partial(pickle.dumps, protocol=4)  # Ansible's Python may be an old one
     hellos = [
-        wire.frame(wire.HELLO, wire.dumps((role, NO_SUCH_PID, [], None)))
+        wire.frame(wire.HELLO, dumps((role, NO_SUCH_PID, [], None)))
         for role in (wire.DESCRIPTORS, wire.WORKER, wire.WORKERS_CHILD, wire.TEMPLATE)
     ]
-    asking = wire.frame(wire.COMMIT, b"") + wire.frame(wire.PULL, wire.dumps((("node", 1), 0)))
+    asking = wire.frame(wire.COMMIT, b"") + wire.frame(wire.PULL, dumps((("node", 1), 0)))
 
     run.controller().suspend()
     wait_for(lambda: run.controller().status() == psutil.STATUS_STOPPED, "the controller to stop")

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shutil
-import signal
 import tempfile
 import textwrap
 from pathlib import Path
@@ -137,10 +136,8 @@ class Project:
         """Start a command on a new controlling terminal, as a pexpect child."""
         command, env = self.invocation(*command, **options)
         env.setdefault("TERM", "xterm")
-        # A shell starts a background job, which these tests may be, with Ctrl-C ignored.
-        process = {"cwd": self.dir, "env": env, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
         child = pexpect.spawn(
-            command[0], command[1:], dimensions=size, encoding="utf-8", codec_errors="replace", **process
+            command[0], command[1:], dimensions=size, encoding="utf-8", codec_errors="replace", cwd=self.dir, env=env
         )
         child.timeout = OUTPUT_TIMEOUT
         child.logfile_read = open(self.dir / "logs" / f"terminal{len(self._terminals)}", "w")
