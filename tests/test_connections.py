@@ -127,7 +127,9 @@ def test_a_persistent_connection_outlives_workers_but_not_the_run(project, mode)
 @pytest.mark.ansible(since="2.12")
 def test_sshpass_is_found_once_a_task_has_installed_it(project):
     project.hosts("h1", ansible_connection="ssh", ansible_password="x", ansible_ssh_password_mechanism="sshpass")
-    project.write("stand-in", "#!/bin/sh\necho through sshpass\n", executable=True)
+    # It waits for the password, or Ansible could find the pipe closed.
+    stand_in = '#!/bin/sh\n[ -z "$1" ] || read -r password < /dev/fd/${1#-d}\necho through sshpass\n'
+    project.write("stand-in", stand_in, executable=True)
     (project.dir / "bin").mkdir()
     for command in ("sh", "cp"):
         (project.dir / "bin" / command).symlink_to(shutil.which(command))
