@@ -4,10 +4,13 @@ package hashseed_test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -38,13 +41,18 @@ func must(t *testing.T, err error) {
 
 func start(t *testing.T, seed *hashseed.Seed, command []string, env ...string) python {
 	t.Helper()
+	return startWith(t, seed, command, syscall.ProcAttr{Env: env, Sys: &syscall.SysProcAttr{}})
+}
+
+func startWith(t *testing.T, seed *hashseed.Seed, command []string, attr syscall.ProcAttr) python {
+	t.Helper()
 	stdin, input, err := os.Pipe()
 	must(t, err)
 	output, stdout, err := os.Pipe()
 	must(t, err)
 	must(t, output.SetDeadline(time.Now().Add(20*time.Second)))
-	files := []uintptr{stdin.Fd(), stdout.Fd(), os.Stderr.Fd()}
-	pid, err := seed.Start(command[0], command, syscall.ProcAttr{Env: env, Files: files, Sys: &syscall.SysProcAttr{}})
+	attr.Files = []uintptr{stdin.Fd(), stdout.Fd(), os.Stderr.Fd()}
+	pid, err := seed.Start(command[0], command, attr)
 	must(t, err)
 	must(t, stdin.Close())
 	must(t, stdout.Close())
@@ -92,6 +100,34 @@ func TestItStillDoesAfterARestart(t *testing.T) {
 			t.Fatalf("got %q, want %q", got, printed)
 		}
 		seed.Restart(template.pid, func() { _, _ = template.input.Write([]byte{0}) })
+	}
+}
+
+// A terminal that is being resized signals the whole group, at any moment of a start.
+func TestSignalsDoNotStallTheStart(t *testing.T) {
+	command, printed, seed := controller(t)
+	group := startWith(t, &hashseed.Seed{}, command, syscall.ProcAttr{Sys: &syscall.SysProcAttr{Setpgid: true}}).pid
+	defer time.AfterFunc(20*time.Second, func() { _ = syscall.Kill(-group, syscall.SIGKILL) }).Stop()
+	for range 20 {
+		var signalling sync.WaitGroup
+		var sent atomic.Int64
+		signalling.Go(func() {
+			for began := time.Now(); time.Since(began) < 30*time.Millisecond; sent.Add(1) {
+				_ = syscall.Kill(-group, syscall.SIGWINCH)
+			}
+		})
+		for sent.Load() == 0 { // spinning, so that the signals come from another core
+		}
+		started := startWith(t, seed, command, syscall.ProcAttr{Sys: &syscall.SysProcAttr{Setpgid: true, Pgid: group}})
+		signalling.Wait()
+		if got := started.line(); got != printed {
+			t.Fatalf("got %q, want %q", got, printed)
+		}
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", started.pid))
+		must(t, err)
+		if !strings.Contains(string(status), "SigBlk:\t0000000000000000\n") {
+			t.Fatalf("signals are still blocked:\n%s", status)
+		}
 	}
 }
 

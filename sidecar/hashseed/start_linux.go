@@ -73,14 +73,28 @@ func (s *Seed) startTraced(command []string, attr syscall.ProcAttr) (pid int, st
 	if s.loader != "" {
 		command, attr.Env = slices.Insert(command, 0, s.loader), append(attr.Env, "FORKGUARD_LOADER="+s.loader)
 	}
-	pid, err := syscall.ForkExec(command[0], command, &attr)
+	pid, usual, err := forkExecUndisturbed(command, &attr)
 	if err != nil {
 		return 0, false
 	}
-	if started = s.follow(pid); !started {
+	if started = isStopped(pid) && setSignalMask(pid, &usual) && s.follow(pid); !started {
+		_ = unix.Kill(pid, unix.SIGKILL)
 		_, _ = unix.Wait4(pid, nil, 0, nil)
 	}
 	return pid, started
+}
+
+// forkExecUndisturbed starts the child with its signals blocked, and gives the mask that it would have had.
+// A traced child stops for any signal, and before its exec this thread, which waits in vfork, could not let it go on.
+func forkExecUndisturbed(command []string, attr *syscall.ProcAttr) (pid int, usual unix.Sigset_t, err error) {
+	var blocked unix.Sigset_t
+	blocked.Val[0] = ^uint64(1 << (unix.SIGTRAP - 1)) // which reports the exec
+	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &blocked, &usual); err != nil {
+		return 0, usual, err
+	}
+	defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &usual, nil) }()
+	pid, err = syscall.ForkExec(command[0], command, attr)
+	return pid, usual, err
 }
 
 // grantsPrivileges reports a program that the kernel would run without them while it is traced.

@@ -5,6 +5,7 @@ package hashseed
 import (
 	"errors"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -17,8 +18,9 @@ const (
 	// mostStops ends the tracing of a Python that draws no secret, before it has imported Ansible and waits for us.
 	mostStops = 4000
 	// vdsoKeySize is that of the key from which the vDSO makes random bytes without a system call.
-	vdsoKeySize = 32
-	trapped     = 4 // CLD_TRAPPED
+	vdsoKeySize    = 32
+	trapped        = 4 // CLD_TRAPPED
+	kernelMaskSize = 8
 )
 
 // call is a system call as it was entered.
@@ -65,17 +67,27 @@ func (s *Seed) follow(pid int) bool {
 	}
 }
 
+func setSignalMask(pid int, mask *unix.Sigset_t) bool {
+	_, _, errno := unix.Syscall6(unix.SYS_PTRACE, unix.PTRACE_SETSIGMASK, uintptr(pid), kernelMaskSize, uintptr(unsafe.Pointer(mask)), 0, 0)
+	return errno == 0
+}
+
 func awaitStop(pid int) (status unix.WaitStatus, isAlive bool) {
+	if !isStopped(pid) {
+		return 0, false
+	}
+	_, err := unix.Wait4(pid, &status, 0, nil)
+	return status, err == nil && status.Stopped()
+}
+
+// isStopped waits for a stop or an end, and leaves either to be waited for again.
+func isStopped(pid int) bool {
 	var info unix.Siginfo
 	var err error = unix.EINTR
 	for errors.Is(err, unix.EINTR) {
 		err = unix.Waitid(unix.P_PID, pid, &info, unix.WEXITED|unix.WNOWAIT, nil)
 	}
-	if err != nil || info.Code != trapped {
-		return 0, false
-	}
-	_, err = unix.Wait4(pid, &status, 0, nil)
-	return status, err == nil && status.Stopped()
+	return err == nil && info.Code == trapped
 }
 
 // step handles the entry to a call or the return from it, and tells whether the process now has the secret.
