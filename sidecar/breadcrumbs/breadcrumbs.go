@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 // maxRead bounds what is read of one file. The newest lines are the ones that count.
@@ -150,5 +151,5 @@ func (b Breadcrumbs) Crash() string {
 		return ""
 	}
 	python, native, _ := strings.Cut(b.Output[start:], nativeHeading)
-	return ParseStacks(python).String() + nativeFrames(native)
+	return pystack.Parse(python).String() + nativeFrames(native)
 }

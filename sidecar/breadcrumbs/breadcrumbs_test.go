@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 const sample = `#inherited 5 7
@@ -89,7 +90,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(sample)
 	f.Fuzz(func(t *testing.T, text string) {
 		parsed := Parse(text)
-		if strings.ContainsAny(parsed.Crash()+ParseStacks(text).String(), "\x1b\r\x00") {
+		if strings.ContainsAny(parsed.Crash()+pystack.Parse(text).String(), "\x1b\r\x00") {
 			t.Error("a control character got through")
 		}
 		for _, command := range parsed.Commands {

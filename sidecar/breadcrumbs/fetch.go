@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 const (
@@ -23,7 +24,7 @@ const (
 //
 // Reading the frames of a running thread can crash Python. So SIGURG only asks the interpreter, which
 // answers between two instructions; while it does not, each resting thread is made to write its own.
-func FetchStacks(dir string, id procs.ID) (Stacks, error) {
+func FetchStacks(dir string, id procs.ID) (pystack.Stacks, error) {
 	path := Path(dir, id.PID)
 	before, err := os.Stat(path)
 	if err != nil {
@@ -33,7 +34,7 @@ func FetchStacks(dir string, id procs.ID) (Stacks, error) {
 		return nil, fmt.Errorf("pid %d cannot write its stacks: %w", id.PID, err)
 	}
 	limit := time.Now().Add(fetchLimit)
-	resting := restingThreads{id: id, path: path, limit: limit, stacks: map[int]Stacks{}}
+	resting := restingThreads{id: id, path: path, limit: limit, stacks: map[int]pystack.Stacks{}}
 	for complete := false; !complete && time.Now().Before(limit); {
 		threads := procs.Schedules(id.PID)
 		time.Sleep(fetchPoll)
@@ -53,10 +54,10 @@ func FetchStacks(dir string, id procs.ID) (Stacks, error) {
 }
 
 // parseAnswer leaves out the handler's own frame, and what threads wrote of themselves meanwhile, which has no name.
-func parseAnswer(dump string) Stacks {
-	stacks := slices.DeleteFunc(ParseStacks(dump), func(s Stack) bool { return s.Thread == "" })
+func parseAnswer(dump string) pystack.Stacks {
+	stacks := slices.DeleteFunc(pystack.Parse(dump), func(s pystack.Stack) bool { return s.Thread == "" })
 	for i := range stacks {
-		stacks[i].Frames = slices.DeleteFunc(stacks[i].Frames, func(f Frame) bool { return f.Function == "_write_stacks" })
+		stacks[i].Frames = slices.DeleteFunc(stacks[i].Frames, func(f pystack.Frame) bool { return f.Function == "_write_stacks" })
 	}
 	return stacks
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 const prelude = `
@@ -43,9 +44,9 @@ func startPython(t *testing.T, script string) (string, procs.ID) {
 	return dir, id
 }
 
-func runs(function string) func(Stack) bool {
-	return func(stack Stack) bool {
-		return slices.ContainsFunc(stack.Frames, func(f Frame) bool { return f.Function == function })
+func runs(function string) func(pystack.Stack) bool {
+	return func(stack pystack.Stack) bool {
+		return slices.ContainsFunc(stack.Frames, func(f pystack.Frame) bool { return f.Function == function })
 	}
 }
 
@@ -68,7 +69,7 @@ func TestABusyProcessSurvivesManyRequests(t *testing.T) {
 
 func TestOnlyRestingThreadsAnswerForABlockedInterpreter(t *testing.T) {
 	dir, id := startPython(t, "start(poll), start(spin), read()")
-	var stacks Stacks
+	var stacks pystack.Stacks
 	for range 20 {
 		stacks, _ = FetchStacks(dir, id)
 		if len(stacks) == 2 && runs("poll")(stacks[0]) && runs("read")(stacks[1]) {

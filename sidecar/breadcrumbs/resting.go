@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 // OwnStack is the real-time signal on which a thread writes its own stack, wherever it is.
@@ -19,7 +20,7 @@ type restingThreads struct {
 	id     procs.ID
 	path   string
 	limit  time.Time
-	stacks map[int]Stacks // by thread; empty for one that runs no Python
+	stacks map[int]pystack.Stacks // by thread; empty for one that runs no Python
 }
 
 // ask turns to those threads that have slept ever since they were listed, and reports whether all have answered by now.
@@ -46,21 +47,21 @@ func (r *restingThreads) askOne(thread procs.Schedule) bool {
 		time.Sleep(time.Millisecond)
 	}
 	text, _ := readFrom(r.path, before.Size())
-	r.stacks[thread.TID] = ParseStacks(text)
+	r.stacks[thread.TID] = pystack.Parse(text)
 	return true
 }
 
 // gathered is nil if no thread wrote anything.
-func (r *restingThreads) gathered() Stacks {
-	var others Stacks
-	main := Stack{Thread: strconv.Itoa(r.id.PID)}
+func (r *restingThreads) gathered() pystack.Stacks {
+	var others pystack.Stacks
+	main := pystack.Stack{Thread: strconv.Itoa(r.id.PID)}
 	for _, tid := range slices.Backward(slices.Sorted(maps.Keys(r.stacks))) {
 		switch written := r.stacks[tid]; {
 		case len(written) == 0:
 		case tid == r.id.PID:
 			main.Frames = written[0].Frames
 		default:
-			others = append(others, Stack{strconv.Itoa(tid), written[0].Frames})
+			others = append(others, pystack.Stack{Thread: strconv.Itoa(tid), Frames: written[0].Frames})
 		}
 	}
 	if others == nil && main.Frames == nil {

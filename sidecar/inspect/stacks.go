@@ -69,7 +69,7 @@ func (w *watch) mayBeAsked() bool {
 }
 
 // Stacks reads a guarded process's stacks, and signals it for them only where its memory cannot be read.
-func Stacks(dir string, id procs.ID) (breadcrumbs.Stacks, error) {
+func Stacks(dir string, id procs.ID) (pystack.Stacks, error) {
 	if sight, err := pystack.Read(id.PID); err == nil && id.Alive() {
 		return sight.Stacks, nil
 	}

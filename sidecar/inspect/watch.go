@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 	"forkguard/sidecar/verdict"
 )
 
@@ -39,7 +39,7 @@ type watch struct {
 	action   Action
 	detailed verdict.Finding // the finding with its stacks and host, while there is an action
 	// What the worker wrote when asked, where its memory cannot be read.
-	stacks    breadcrumbs.Stacks
+	stacks    pystack.Stacks
 	stacksErr error
 	stacksFor string // the cause that the stacks were fetched for
 }

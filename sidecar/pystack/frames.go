@@ -2,8 +2,6 @@ package pystack
 
 import (
 	"slices"
-
-	"forkguard/sidecar/breadcrumbs"
 )
 
 const (
@@ -20,7 +18,7 @@ type code struct {
 }
 
 type frame struct {
-	breadcrumbs.Frame
+	Frame
 	address uint64
 	code    *code
 }
@@ -61,7 +59,7 @@ func (m *memory) frames(thread uint64) ([]frame, bool) {
 		case len(fields) == 0 || code == nil && (m.minor < 13 || m.typeOf(object) != "NoneType"):
 			return nil, false
 		case code != nil && code.file != "<shim>": // from 3.12 each call from C has a frame of its own
-			place := breadcrumbs.Frame{File: code.file, Line: m.line(code, object, fields), Function: code.function}
+			place := Frame{File: code.file, Line: m.line(code, object, fields), Function: code.function}
 			frames = append(frames, frame{place, address, code})
 		}
 		address = fields.word(m.caller)

@@ -1,5 +1,5 @@
-// Package pystack reads where a Python process is from its memory. It neither stops nor signals the
-// process, so it is safe on a healthy task, and works on one that is inside C code or was never guarded.
+// Package pystack describes where a Python process is, and reads that from its memory. Reading neither stops nor
+// signals the process, so it is safe on a healthy task, and works on one that is inside C code or was never guarded.
 package pystack
 
 import (
@@ -7,8 +7,6 @@ import (
 	"path"
 	"strconv"
 	"strings"
-
-	"forkguard/sidecar/breadcrumbs"
 )
 
 // ErrUnknown says that the process runs no Python whose layout is known.
@@ -16,7 +14,7 @@ var ErrUnknown = errors.New("it runs no 64-bit CPython from 3.6 to 3.15")
 
 // Sight is where a process is. Of its variables only these few are read.
 type Sight struct {
-	Stacks breadcrumbs.Stacks
+	Stacks Stacks
 	// Item and Attempt count from 1, and are 0 outside a loop and for a task with no `until`.
 	Item, Items       int
 	Attempt, Attempts int
@@ -29,7 +27,7 @@ type Sight struct {
 func (m *memory) sight(threads []uint64) Sight {
 	var sight Sight
 	for i, thread := range threads {
-		stack := breadcrumbs.Stack{Thread: strconv.Itoa(len(threads) - i)}
+		stack := Stack{Thread: strconv.Itoa(len(threads) - i)}
 		for _, frame := range m.steadyFrames(thread) {
 			stack.Frames = append(stack.Frames, frame.Frame)
 			m.readProgress(frame, &sight)

@@ -9,6 +9,7 @@ import (
 
 	"forkguard/plugin"
 	"forkguard/sidecar/breadcrumbs"
+	"forkguard/sidecar/pystack"
 	"forkguard/sidecar/verdict"
 )
 
@@ -44,7 +45,7 @@ func briefVerdict(whole *plugin.Verdict) *plugin.Verdict {
 func tellingFrames(text string) []string {
 	python, native, _ := strings.Cut(text, breadcrumbs.NativeStack)
 	var frames []string
-	for _, stack := range slices.Backward(breadcrumbs.ParseShown(python)) {
+	for _, stack := range slices.Backward(pystack.ParseShown(python)) {
 		if frames = verdict.Telling(stack.Frames); frames != nil {
 			break
 		}

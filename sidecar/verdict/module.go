@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 	"forkguard/sidecar/waitgraph"
 )
 
@@ -27,7 +27,7 @@ func (f *Finding) noteModule(v *waitgraph.Vertex, chain waitgraph.Chain) {
 }
 
 // WithModuleStacks takes the stacks of BlockedModule, which say more than the worker's. It comes after WithSight.
-func (f Finding) WithModuleStacks(stacks breadcrumbs.Stacks) Finding {
+func (f Finding) WithModuleStacks(stacks pystack.Stacks) Finding {
 	if len(stacks) == 0 || f.Kind != Waiting && f.Kind != Deadlock {
 		return f
 	}
@@ -66,8 +66,8 @@ func (f Finding) WithJob(job Job) Finding {
 
 // nameModule is for a module that is no process of this machine. The last one that
 // the worker sent off may have ended, as when an action goes on to copy a file.
-func (f Finding) nameModule(frames []breadcrumbs.Frame) Finding {
-	executes := slices.ContainsFunc(frames, func(frame breadcrumbs.Frame) bool { return frame.Function == "_execute_module" })
+func (f Finding) nameModule(frames []pystack.Frame) Finding {
+	executes := slices.ContainsFunc(frames, func(frame pystack.Frame) bool { return frame.Function == "_execute_module" })
 	if f.Module == "" && f.lastModule != "" && executes {
 		f.Module = f.lastModule
 		f.Cause = "for the module " + f.Module + ", " + f.Cause

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
 	"forkguard/sidecar/pystack"
 )
@@ -36,11 +35,11 @@ var filterNames = map[string]string{"get_encrypted_password": "password_hash", "
 // place is the plugin that a thread is in.
 type place struct {
 	kind, name string
-	frame      breadcrumbs.Frame // the innermost of the plugin's
+	frame      pystack.Frame // the innermost of the plugin's
 }
 
 // placeOf takes the innermost plugin: a lookup says more than the action that evaluates it.
-func placeOf(frames []breadcrumbs.Frame) (place, bool) {
+func placeOf(frames []pystack.Frame) (place, bool) {
 	for i, frame := range frames {
 		frame.File = path.Clean(frame.File)
 		entry := i // the frame by which this file was entered
@@ -139,7 +138,7 @@ var questions = map[string]struct{ subject, remedy string }{
 }
 
 // ownQuestion holds wherever the answer is read from: with no terminal, that is standard input.
-func (f Finding) ownQuestion(frames []breadcrumbs.Frame) (Finding, bool) {
+func (f Finding) ownQuestion(frames []pystack.Frame) (Finding, bool) {
 	for _, frame := range frames {
 		if question, asks := questions[frame.Function]; asks && strings.Contains(frame.File, "/ansible/") {
 			f.Kind, f.WaitsOn, f.Culprits, f.Question = Prompt, question.subject, nil, true

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"strings"
 
-	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 // WithStacks adds the process's Python stacks and what they tell: the plugin at fault, where a
 // lock is awaited, which thread blocks an exit, and whether a waiting controller is in a callback.
-func (f Finding) WithStacks(stacks breadcrumbs.Stacks) Finding {
+func (f Finding) WithStacks(stacks pystack.Stacks) Finding {
 	if len(stacks) == 0 {
 		return f
 	}
@@ -47,10 +47,10 @@ func (f Finding) WithStacks(stacks breadcrumbs.Stacks) Finding {
 }
 
 // lostResultsThread reports whether a strategy runs without the thread that it started for its results.
-func lostResultsThread(stacks breadcrumbs.Stacks) bool {
-	inStrategy := func(functions ...string) func(breadcrumbs.Stack) bool {
-		return func(stack breadcrumbs.Stack) bool {
-			return slices.ContainsFunc(stack.Frames, func(f breadcrumbs.Frame) bool {
+func lostResultsThread(stacks pystack.Stacks) bool {
+	inStrategy := func(functions ...string) func(pystack.Stack) bool {
+		return func(stack pystack.Stack) bool {
+			return slices.ContainsFunc(stack.Frames, func(f pystack.Frame) bool {
 				return slices.Contains(functions, f.Function) && strings.Contains(f.File, "/ansible/plugins/strategy/")
 			})
 		}
@@ -59,7 +59,7 @@ func lostResultsThread(stacks breadcrumbs.Stacks) bool {
 }
 
 // locate says in the cause where the wait is, since from 2.19 a failure shows little but its message.
-func (f Finding) locate(frames []breadcrumbs.Frame) Finding {
+func (f Finding) locate(frames []pystack.Frame) Finding {
 	at, found := placeOf(frames)
 	if found && at.kind == "connection" {
 		f = f.nameModule(frames)
@@ -72,7 +72,7 @@ func (f Finding) locate(frames []breadcrumbs.Frame) Finding {
 		f.Plugin = procs.Printable(at.frame.File)
 	}
 	var places []string
-	if inner := slices.IndexFunc(frames, func(frame breadcrumbs.Frame) bool { return !plumbing(frame) }); inner >= 0 && f.Kind == Deadlock && !f.elsewhere {
+	if inner := slices.IndexFunc(frames, func(frame pystack.Frame) bool { return !plumbing(frame) }); inner >= 0 && f.Kind == Deadlock && !f.elsewhere {
 		places = append(places, short(frames[inner]))
 	}
 	switch {
@@ -91,9 +91,9 @@ func (f Finding) locate(frames []breadcrumbs.Frame) Finding {
 }
 
 // InCallback returns the frame by which some thread entered a callback plugin.
-func InCallback(stacks breadcrumbs.Stacks) (breadcrumbs.Frame, bool) {
+func InCallback(stacks pystack.Stacks) (pystack.Frame, bool) {
 	for _, stack := range stacks {
-		at := slices.IndexFunc(stack.Frames, func(f breadcrumbs.Frame) bool {
+		at := slices.IndexFunc(stack.Frames, func(f pystack.Frame) bool {
 			return f.Function == "send_callback" && path.Base(f.File) == "task_queue_manager.py"
 		})
 		for _, frame := range slices.Backward(stack.Frames[:max(at, 0)]) {
@@ -102,10 +102,10 @@ func InCallback(stacks breadcrumbs.Stacks) (breadcrumbs.Frame, bool) {
 			}
 		}
 	}
-	return breadcrumbs.Frame{}, false
+	return pystack.Frame{}, false
 }
 
-func (f Finding) blameCallback(frame breadcrumbs.Frame) Finding {
+func (f Finding) blameCallback(frame pystack.Frame) Finding {
 	if f.Kind == OutputBlocked || f.Kind == Prompt {
 		return f // the callback only happens to be the one that writes or asks
 	}
@@ -122,32 +122,32 @@ func (f Finding) blameCallback(frame breadcrumbs.Frame) Finding {
 }
 
 // blameThread prefers a thread that runs a plugin's code to one that runs only a library's.
-func (f Finding) blameThread(others breadcrumbs.Stacks) Finding {
-	var frames []breadcrumbs.Frame
+func (f Finding) blameThread(others pystack.Stacks) Finding {
+	var frames []pystack.Frame
 	for _, stack := range others {
 		frames = append(frames, stack.Frames...)
 	}
 	if at, found := placeOf(frames); found {
 		f.Plugin = procs.Printable(at.frame.File)
 		f.Cause += ", at " + short(at.frame)
-	} else if at := slices.IndexFunc(frames, func(frame breadcrumbs.Frame) bool { return !plumbing(frame) && !service(frame) }); at >= 0 {
+	} else if at := slices.IndexFunc(frames, func(frame pystack.Frame) bool { return !plumbing(frame) && !service(frame) }); at >= 0 {
 		f.Cause += ", at " + short(frames[at])
 	}
 	return f
 }
 
-func joinsThreads(frames []breadcrumbs.Frame) bool {
-	return slices.ContainsFunc(frames, func(f breadcrumbs.Frame) bool {
+func joinsThreads(frames []pystack.Frame) bool {
+	return slices.ContainsFunc(frames, func(f pystack.Frame) bool {
 		return path.Base(f.File) == "threading.py" && (f.Function == "_shutdown" || f.Function == "_exitfunc")
 	})
 }
 
 // Telling returns the few frames that matter to a user, each as file:line and function. They
 // leave out forkguard and the parts of Ansible and Python that every task passes through.
-func Telling(frames []breadcrumbs.Frame) []string {
+func Telling(frames []pystack.Frame) []string {
 	const most = 3
-	frames = slices.DeleteFunc(slices.Clone(frames), func(f breadcrumbs.Frame) bool {
-		if at, found := placeOf([]breadcrumbs.Frame{f}); found {
+	frames = slices.DeleteFunc(slices.Clone(frames), func(f pystack.Frame) bool {
+		if at, found := placeOf([]pystack.Frame{f}); found {
 			return at.carries()
 		}
 		return plumbing(f) || service(f) || !strings.HasSuffix(f.File, ".py") || path.Base(f.File) == "runpy.py" ||
@@ -165,7 +165,7 @@ func Telling(frames []breadcrumbs.Frame) []string {
 }
 
 // plumbing is code that waits only on behalf of its caller.
-func plumbing(frame breadcrumbs.Frame) bool {
+func plumbing(frame pystack.Frame) bool {
 	folder := path.Dir(frame.File)
 	ours := path.Base(folder) == "forkguard" || path.Base(path.Dir(folder)) == "forkguard" && !strings.HasSuffix(folder, "_plugins") ||
 		strings.Contains(folder, "/ansible_collections/forkguard/")
@@ -173,12 +173,12 @@ func plumbing(frame breadcrumbs.Frame) bool {
 		slices.Contains([]string{"threading.py", "queue.py", "Queue.py", "contextlib.py", "subprocess.py"}, path.Base(frame.File))
 }
 
-func service(frame breadcrumbs.Frame) bool {
+func service(frame pystack.Frame) bool {
 	return strings.Contains(frame.File, "/multiprocessing/") || strings.Contains(frame.File, "/ansible/_internal/") ||
 		slices.Contains([]string{"socket.py", "selectors.py"}, path.Base(frame.File))
 }
 
-func short(frame breadcrumbs.Frame) string {
+func short(frame pystack.Frame) string {
 	folder, name := path.Split(frame.File)
 	if frame.File = name; name == "__init__.py" {
 		frame.File = path.Join(path.Base(folder), name)

@@ -10,14 +10,14 @@ import (
 	"strings"
 	"time"
 
-	"forkguard/sidecar/breadcrumbs"
 	"forkguard/sidecar/procs"
+	"forkguard/sidecar/pystack"
 )
 
 const spyLimit = 5 * time.Second
 
 // spy reads a process's memory without stopping it. Of its variables only the host's name is kept.
-func spy(ctx context.Context, program string, pid int, options ...string) (stacks breadcrumbs.Stacks, host string, err error) {
+func spy(ctx context.Context, program string, pid int, options ...string) (stacks pystack.Stacks, host string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, spyLimit)
 	defer cancel()
 	arguments := append([]string{"dump", "--nonblocking", "--json", "--full-filenames", "--pid", strconv.Itoa(pid)}, options...)
@@ -57,16 +57,16 @@ func hostIn(name, value string) string {
 	return procs.Printable(host)
 }
 
-func parseSpy(output []byte) (stacks breadcrumbs.Stacks, host string, err error) {
+func parseSpy(output []byte) (stacks pystack.Stacks, host string, err error) {
 	var threads []spiedThread // newest first, as faulthandler has them
 	if err := json.Unmarshal(output, &threads); err != nil {
 		return nil, "", fmt.Errorf("its output is not the expected JSON: %w", err)
 	}
 	for _, thread := range threads {
-		stack := breadcrumbs.Stack{Thread: thread.Name}
+		stack := pystack.Stack{Thread: thread.Name}
 		for _, frame := range thread.Frames {
 			function := frame.Name[strings.LastIndex(frame.Name, ".")+1:] // from Python 3.11 it comes with its class
-			stack.Frames = append(stack.Frames, breadcrumbs.Frame{File: frame.Filename, Line: frame.Line, Function: function})
+			stack.Frames = append(stack.Frames, pystack.Frame{File: frame.Filename, Line: frame.Line, Function: function})
 			for _, local := range frame.Locals {
 				if host == "" && strings.Contains(frame.Filename, "/ansible/plugins/strategy/") {
 					host = hostIn(local.Name, local.Repr)

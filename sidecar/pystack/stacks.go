@@ -1,4 +1,4 @@
-package breadcrumbs
+package pystack
 
 import (
 	"fmt"
@@ -37,8 +37,8 @@ func pattern(text string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
 }
 
-// ParseStacks reads faulthandler's output.
-func ParseStacks(text string) Stacks { return parseStacks(text, frameLine()) }
+// Parse reads faulthandler's output.
+func Parse(text string) Stacks { return parseStacks(text, frameLine()) }
 
 // ParseShown reads what Stacks.String gave.
 func ParseShown(text string) Stacks { return parseStacks(text, shownLine()) }
