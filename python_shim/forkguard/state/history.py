@@ -115,7 +115,7 @@ class History:
         return _read_entry(manager, store, host)
 
     def _write_facts(self, store: str, write: Any, manager: Any, *args: Any, **kwargs: Any) -> Any:
-        self.sets.look_in_stored([*args, *kwargs.values()][-1])
+        self.sets.note_stored([*args, *kwargs.values()][-1])
         with self.lock:
             self._remember(manager, store, args[0] if args else kwargs.get("host", kwargs.get("hostname")))
         # Without the lock, since a cache may stall. Every job in flight now reads the remembered state.
@@ -142,7 +142,7 @@ class History:
 
     def _write_inventory(self, write: Any, owner: Any, *args: Any, **kwargs: Any) -> Any:
         for argument in args[:1]:  # a new host, with its variables
-            self.sets.look_in_stored(argument)
+            self.sets.note_stored(argument)
         self.new_epoch()
         return write(owner, *args, **kwargs)
 

@@ -4,17 +4,18 @@ A task can first read a variable after it has had an effect, when it is too late
 is looked through beforehand, and one set is enough to have all later tasks forked.
 """
 
-import collections
 import gc
 import itertools
 import math
 import operator
-from typing import Any, Deque, Dict, Iterable, List, Set
+import time
+from typing import Any, Dict, Iterable, List, Set
 
 from .fingerprint import CONTAINERS_ONLY
 
 _FOUND = "a variable holds a set, whose order only a fork shares with the controller"
-_MANY_PARTS = 1000
+# Stored values wait no longer for a task, since waiting keeps them alive.
+_BATCH_SECONDS = 0.1
 
 
 class SetWatch:
@@ -22,8 +23,8 @@ class SetWatch:
         self.reason_to_fork = ""
         self._hosts: Any = None
         self._files: Dict[str, Any] = {}
-        # `run_once` stores the same values for one host after another, each time in a new dictionary.
-        self._large: Deque[Any] = collections.deque(maxlen=4)
+        self._stored: Dict[int, Any] = {}  # by id: `run_once` stores the same values for one host after another
+        self._batch_due = 0.0
 
     def look_in(self, values: Iterable[Any], most: float = math.inf) -> int:
         """Returns the number of their parts, and gives up once that is over `most`."""
@@ -38,15 +39,18 @@ class SetWatch:
             parts += len(level)
         return parts
 
-    def look_in_stored(self, argument: Any) -> None:
+    def note_stored(self, argument: Any) -> None:
         """What one of Ansible's setters is given: a value, or a dictionary or record of values."""
         is_single = isinstance(argument, (list, tuple, set, frozenset))
-        for value in _containers([argument] if is_single else gc.get_referents(argument)):
-            if not any(value is known for known in self._large) and self.look_in([value]) > _MANY_PARTS:
-                self._large.append(value)
+        values = _containers([argument] if is_single else gc.get_referents(argument))
+        self._stored.update(zip(map(id, values), values))
+        if time.monotonic() > self._batch_due:
+            self._look_in_stored()
 
     def look_at_sources(self, manager: Any, new_task: bool) -> None:
-        """The inventory and the extra variables once, and each parsed file."""
+        """The inventory and the extra variables once, each parsed file, and what tasks have stored."""
+        if self._stored:
+            self._look_in_stored()
         inventory, files = manager._inventory._inventory, manager._loader._FILE_CACHE
         if inventory.hosts is not self._hosts:
             self._hosts, nodes = inventory.hosts, (*inventory.hosts.values(), *inventory.groups.values())
@@ -57,6 +61,11 @@ class SetWatch:
             values = list(map(files.get, names))
             self.look_in(itertools.compress(values, map(operator.is_not, values, map(self._files.get, names))))
             self._files.update(zip(names, values))
+
+    def _look_in_stored(self) -> None:
+        stored, self._stored = self._stored, {}
+        self.look_in(stored.values())
+        self._batch_due = time.monotonic() + _BATCH_SECONDS
 
 
 def _containers(values: List[Any]) -> List[Any]:
