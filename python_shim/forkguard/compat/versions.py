@@ -18,6 +18,7 @@ INVENTORY_ADDS_HOSTS = VERSION >= (2, 14)  # rather than the strategy
 WORKERS_HAVE_QUEUES = VERSION >= (2, 15)  # and ids
 HAS_BREAK_WHEN = VERSION >= (2, 18)
 SSH_PASSWORD_IS_IN_SHARED_MEMORY = VERSION >= (2, 19)
+DEPRECATIONS_INSPECT_THE_STACK = VERSION >= (2, 19)
 
 
 def act_as_controller() -> None:

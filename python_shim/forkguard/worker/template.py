@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import gc
+import inspect
 import io
 import os
 import pickle
@@ -16,6 +17,7 @@ from ansible.utils.collection_loader import AnsibleCollectionRef
 from .. import wire
 from ..compat import python
 from ..compat.running import ADAPTER
+from ..compat.versions import DEPRECATIONS_INSPECT_THE_STACK
 from ..state.descriptors import move_above
 from ..state.imported import IMPORTED
 from ..state.receiver import RECEIVER
@@ -164,6 +166,9 @@ def _warm_up() -> None:
     imports.catch_up([*packages, *ADAPTER.imported_by_tasks])
     AnsibleCollectionRef.is_valid_fqcr("ansible.builtin.ping")
     ADAPTER.warm_up()
+    if DEPRECATIONS_INSPECT_THE_STACK:
+        with contextlib.suppress(OSError):  # the working directory may have gone
+            inspect.stack()  # the first call resolves the path of every module
 
 
 def _hide_from_collector() -> None:
