@@ -112,7 +112,7 @@ class From2_19(Adapter):
 
 def _get_facts(cache: Any, key: str) -> Any:
     stored = cache.__wrapped__.get(cache._get_key(key))
-    return facts.decoded(key, stored[cache._PAYLOAD_KEY], lambda: cache._decode(stored))
+    return facts.DECODED.get(key, stored[cache._PAYLOAD_KEY], lambda: cache._decode(stored))
 
 
 def _capture_output() -> None:

@@ -11,12 +11,14 @@ from ansible.vars import clean, manager
 from .. import patching
 from ..state.by_identity import ByIdentity
 from ..state.fingerprint import CONTAINERS_ONLY, Fingerprint
+from .parsed import Parsed
 
 # For this version's subclasses of dict, whose own `copy` is slow.
 QUICK_COPIES: Dict[type, Any] = {dict: dict.copy}
+# A persistent cache's entries. Known by their text, which a worker gets anew with each job.
+DECODED = Parsed()
 _own_copy = methodcaller("copy")
 _whole_slice = itemgetter(slice(None))
-_decoded: Dict[str, Tuple[str, Any, Fingerprint]] = {}
 _marked = ByIdentity()
 _known = ByIdentity()
 
@@ -61,15 +63,6 @@ class KnownFacts:
             copied = copies[parent][key] = copy(container)
             copies.append(copied)
         return copies[0]
-
-
-def decoded(key: str, text: str, decode: Callable[[], Any]) -> Any:
-    """A persistent cache's entry. Known by its text, which a worker gets anew with each job."""
-    known = _decoded.get(key)
-    if known is None or known[0] != text or not known[2].holds():
-        facts = decode()
-        known = _decoded[key] = text, facts, Fingerprint((facts,), CONTAINERS_ONLY)
-    return known[1]
 
 
 def marked(stored: Dict[str, Any], mark: Callable[[Any], Any]) -> Any:
