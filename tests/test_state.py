@@ -154,7 +154,7 @@ def test_a_play_that_starts_while_the_template_takes_descriptors_overwrites_none
         asked = shared.identities()
         shared.connection_lock = number = os.open("play.yml", os.O_RDONLY)
         controller, template = socket.socketpair()
-        Connection(controller, selectors.PollSelector(), None).part_with(shared.numbers())
+        Connection(controller, selectors.PollSelector(), None).part_with(*shared.message())
         os.dup2(os.open("inventory", os.O_RDONLY), number)
         taken = descriptors.receive(template, asked)
         sys.exit(number in taken or not os.path.samestat(os.fstat(number), os.stat("inventory")))

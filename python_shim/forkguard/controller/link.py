@@ -1,6 +1,5 @@
 """The controller's end of a socket, which never blocks, and never raises because the other end has gone."""
 
-import array
 import collections
 import contextlib
 import selectors
@@ -65,12 +64,10 @@ class Connection:
             self._selector.modify(self.socket, selectors.EVENT_READ | (selectors.EVENT_WRITE * self._awaits_room), self)
         return True
 
-    def part_with(self, descriptors: Sequence[int]) -> None:
-        """Send copies of these with their numbers, and close. If that fails, the other end reads nothing."""
-        numbers = array.array("i", descriptors)
-        rights = [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else []
+    def part_with(self, data: bytes, ancillary: Sequence[Any]) -> None:
+        """Send one last message, and close. If that fails, the other end reads nothing."""
         with contextlib.suppress(OSError):
-            self.socket.sendmsg([b"." + numbers.tobytes()], rights)
+            self.socket.sendmsg([data], ancillary)
         self.close()
 
     def close(self) -> None:

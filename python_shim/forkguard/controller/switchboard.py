@@ -143,7 +143,7 @@ class Switchboard:
         elif link.role == wire.TEMPLATE:
             self._template, self._preloads_sent = link, 0
         elif link.role == wire.DESCRIPTORS:
-            link.part_with(self.source.descriptors.numbers())
+            link.part_with(*self.source.descriptors.message())
 
     def _deliver(self, job: Job, kind: int, payload: bytearray) -> None:
         try:

@@ -5,7 +5,7 @@ import contextlib
 import fcntl
 import os
 import socket
-from typing import List, Sequence, Set, Tuple
+from typing import Any, List, Sequence, Set, Tuple
 
 from ..compat.running import ADAPTER
 
@@ -39,8 +39,10 @@ class SharedDescriptors:
             found.append((number, status.st_dev, status.st_ino, number != self.connection_lock))
         return found
 
-    def numbers(self) -> List[int]:
-        return [identity[0] for identity in self.identities()]
+    def message(self) -> Tuple[bytes, List[Any]]:
+        """What `receive` reads: their numbers, and copies of them as ancillary data."""
+        numbers = array.array("i", (identity[0] for identity in self.identities()))
+        return b"." + numbers.tobytes(), [(socket.SOL_SOCKET, socket.SCM_RIGHTS, numbers)] if numbers else []
 
 
 def receive(connection: socket.socket, identities: Sequence[Identity]) -> List[int]:
