@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bench import commands, fleet, hangs, large, memory, playbooks, real, supervision, targets
 from bench.pairs import Comparison
-from harness import collections_package
+from harness import collections_package, services
 from harness.environments import NEWEST, PYTHONS
 
 WORKLOADS = {
@@ -31,6 +31,7 @@ WORKLOADS = {
     "hostvars-walk": Comparison(large.hostvars_walk, 1.5),
     "extra-variables": Comparison(large.extra_variables, 1),
     "large-tables": Comparison(real.large_tables, 1, version="2.22", beside=collections_package.ENVIRONMENT),
+    "aws": Comparison(real.aws, 1, version="2.22", beside=(services.NAME, services.PACKAGES)),
     "vars-plugin": Comparison(large.vars_plugin, 1),
     "callback": Comparison(large.collecting_callback, 1),
     "single": Comparison(playbooks.single, 0.85, pairs=9),

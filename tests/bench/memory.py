@@ -7,7 +7,7 @@ import time
 import psutil
 
 from bench import large, playbooks
-from bench.pairs import scratch
+from bench.pairs import multiply_hosts, scratch, spread
 from harness import environment
 
 
@@ -44,11 +44,16 @@ def with_extra_variables(options):
 
 
 def compare_peaks(project, options, target, *arguments):
-    stock, ours = (
-        max(sample_megabytes(project, project.start(*arguments, **side), 0.2))
-        for side in ({"guard": None}, {"guard": "callback", "mode": options.mode})
+    def peak(**side):
+        return max(sample_megabytes(project, project.start(*arguments, **side), 0.2))
+
+    multiply_hosts(project, options.scale)
+    pairs = [(peak(guard=None), peak(guard="callback", mode=options.mode)) for _ in range(options.pairs or 3)]
+    stock, ours = zip(*pairs, strict=True)
+    return (
+        f"{spread([ours / stock for stock, ours in pairs])}x of stock, target {target}x at most; "
+        f"peaks of {spread(stock, 0)} MB stock, {spread(ours, 0)} MB ours"
     )
-    return f"{ours / stock:.2f}x of stock, target {target}x at most; peaks of {stock:.0f} MB stock, {ours:.0f} MB ours"
 
 
 def over_a_long_run(options):

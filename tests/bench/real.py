@@ -3,7 +3,8 @@
 import re
 
 from bench.pairs import scratch, spread, timed
-from harness import debops, environment
+from harness import debops, environment, services
+from harness.project import PLAYBOOK
 
 # bash reports the time of every process that was waited for. In DebOps's own PID namespace that is all of them.
 CPU_SECONDS = ["bash", "-c", 'TIMEFORMAT="CPU %U %S"; time "$@"', "bash"]
@@ -24,6 +25,14 @@ def large_tables(project):
         """
         * 2
     )
+
+
+def aws(project):
+    inventories = services.start_aws(project)
+    project.hosts("h[1:20]")
+    lookup = """- debug: {msg: "{{ lookup('amazon.aws.ssm_parameter', 'colour') }}"}"""
+    project.tasks(lookup, hosts="targets")
+    return *PLAYBOOK, *inventories
 
 
 def debops_cpu(options):

@@ -1,19 +1,17 @@
 """Third-party plugins that keep state, used for real and compared with stock Ansible."""
 
-import socket
 import sqlite3
 
 import pytest
 
-from harness import collections_package, wait_for
+from harness import collections_package, services
 from harness.comparison import compare
-from harness.sshd import free_port
 
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.timeout(600),
     pytest.mark.ansible("2.22"),
-    pytest.mark.beside("services", "--no-compile", "ara[server]", "boto3", "moto[s3,ec2,ssm]", "flask", "flask-cors"),
+    pytest.mark.beside(services.NAME, *services.PACKAGES),
 ]
 
 
@@ -55,32 +53,7 @@ def test_community_crypto(project):
 
 
 def test_amazon_aws_against_moto(project):
-    collections_package.lend_to(project)
-    port = free_port()
-    project.start("moto_server", "-H", "127.0.0.1", "-p", port, guard=None)
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    wait_for(listens, "moto", 120)
-    project.env.update(
-        dict.fromkeys(("AWS_URL", "AWS_ENDPOINT_URL"), f"http://127.0.0.1:{port}"),
-        AWS_ACCESS_KEY_ID="test",
-        AWS_SECRET_ACCESS_KEY="test",
-        AWS_REGION="us-east-1",
-        AWS_DEFAULT_REGION="us-east-1",
-        AWS_EC2_METADATA_DISABLED="true",
-    )
-    fill = """
-        import boto3
-        boto3.client("ssm").put_parameter(Name="colour", Value="green", Type="String")
-        ec2 = boto3.client("ec2")
-        tags = [{"ResourceType": "instance", "Tags": [{"Key": "Name", "Value": "web"}]}]
-        ec2.run_instances(ImageId="ami-12345678", MinCount=1, MaxCount=1, TagSpecifications=tags)
-    """
-    assert project.run(project.ansible.python, project.write("fill.py", fill), guard=None, timeout=120).rc == 0
-    project.write("fleet.aws_ec2.yml", "{plugin: amazon.aws.aws_ec2, regions: [us-east-1], hostnames: ['tag:Name']}")
+    inventories = services.start_aws(project)
     project.hosts("h1")
     project.tasks("""
     - {name: lookup, debug: {msg: "{{ lookup('amazon.aws.ssm_parameter', 'colour') }}"}}
@@ -89,7 +62,7 @@ def test_amazon_aws_against_moto(project):
     - assert: {that: found.instances | length == 1}
     """)
 
-    observed, tasks = compare(project, "-i", "inventory", "-i", "fleet.aws_ec2.yml", "--limit", "h1", modes=["auto"])
+    observed, tasks = compare(project, *inventories, "--limit", "h1", modes=["auto"])
 
     assert observed["status"] == 0
     assert [task["name"] for task in tasks if task["watched"]] == ["lookup"]
