@@ -19,7 +19,7 @@ def pytest_addoption(parser):
         type=int,
         default=1,
         metavar="N",
-        help="run each test on the newest version and one in N of the rest, which the commit picks",
+        help="run only one in N of each test's older versions and other parameters, which the commit picks",
     )
     parser.addoption("--python", metavar="X.Y", help="run Ansible on this Python, not on its usual one")
     parser.addoption("--no-build", action="store_true", help="use the Go binary as it was last built")
@@ -89,9 +89,10 @@ def pytest_collection_modifyitems(config, items):
     drop({item for item in items if not fits(item)})
     for item in filter(rotation.is_second_mode, items):
         item.add_marker("slow")
-    for item in rotation.other_variants(items, config.commit):
+    variants = set(rotation.other_variants(items, config.commit))
+    for item in variants:
         item.add_marker("ci")
-    drop(set(rotation.other_versions(items, config.commit, config.getoption("rotate"))))
+    drop(set(rotation.out_of_turn(items, variants, config.commit, config.getoption("rotate"))))
 
 
 @pytest.fixture(autouse=True)

@@ -34,15 +34,15 @@ def other_variants(items, seed):
         yield from (item for n, item in enumerate(same_test) if n != turn % len(same_test))
 
 
-def other_versions(items, seed, one_in):
-    """All but the newest version of each test, and one in so many of the rest."""
-    versions = {}
-    for item in filter(_chosen_version, items):
-        others = repr([value for name, value in item.callspec.params.items() if name != "ansible"])
-        versions.setdefault((item.path.name, item.originalname, others), []).append(item)
-    for test, same_test in versions.items():
-        older = sorted(same_test, key=lambda item: release(_chosen_version(item)))[:-1]
-        yield from (item for n, item in enumerate(older) if (_turn(seed, *test) + n) % one_in)
+def out_of_turn(items, variants, seed, one_in):
+    """All but one in so many of each test's repeats: on an older version, or with one of these sets of parameters."""
+    tests = {}
+    for item in items:
+        tests.setdefault((item.path.name, item.originalname), []).append(item)
+    for test, same_test in tests.items():
+        newest = max(filter(None, map(_chosen_version, same_test)), key=release, default=None)
+        repeats = (item for item in same_test if item in variants or _chosen_version(item) != newest)
+        yield from (item for n, item in enumerate(repeats) if (_turn(seed, *test) + n) % one_in)
 
 
 def _chosen_version(item):
