@@ -9,6 +9,19 @@ from chaos.faults import run_dir_of
 from chaos.gates import GATED, in_flight, open_gate, worker_of
 from harness import wait_for
 
+# Ansible imports it after it has set its own handler, and before it starts the guard's callback.
+SLOW_TO_LOAD = """
+    import os, time
+    from ansible.plugins.callback import CallbackBase
+
+    open("loading", "w").close()
+    while not os.path.exists("go"):
+        time.sleep(0.02)
+
+    class CallbackModule(CallbackBase):
+        CALLBACK_NEEDS_ENABLED = True
+"""
+
 
 def stacks_of(project, pid):
     return project.wait_for_file(f"home/.ansible/debug/ansible-{pid}.debug")
@@ -45,6 +58,22 @@ def test_the_template_survives_the_signal(project):
 
     wait_for(lambda: "template.py" in stacks_of(project, template.pid), "the template's stack")
     open_gate(project)
+    assert run.wait().rc == 0
+
+
+@pytest.mark.ansible(since="2.22")
+def test_the_sidecar_answers_before_the_first_play(project):
+    project.write("callback_plugins/slow.py", SLOW_TO_LOAD)
+    project.tasks("- debug:")
+    run = project.start(guard="callback")
+    wait_for((project.dir / "loading").exists, "the callbacks' loading")
+    sidecar = run.sidecar()
+    wait_for(lambda: any(run_dir_of(sidecar).glob("plugin*")), "the sidecar's socket")
+
+    sidecar.send_signal(signal.SIGUSR1)
+
+    wait_for(lambda: "forkguard's sidecar" in stacks_of(project, sidecar.pid), "the sidecar's answer")
+    project.write("go", "")
     assert run.wait().rc == 0
 
 

@@ -39,6 +39,7 @@ func init() {
 	command.Flags().IntVar(&config.Controller, "controller", 0, "the controller's pid")
 	command.Flags().BoolVar(&config.Early, "early", false, "watch the controller before its shim attaches")
 	command.Flags().Float64Var(&config.NoticeAfter, "notice-after", 0, "seconds before a wait is explained, until then")
+	command.Flags().StringVar(&config.StackFolder, "stack-folder", "", "where to answer SIGUSR1, until then")
 	command.Flags().StringVar(&config.Continues, "continues", "", "the id of the run whose sidecar this one replaces")
 	root.AddCommand(command)
 }

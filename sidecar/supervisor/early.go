@@ -18,8 +18,8 @@ const (
 
 // watchFromTheStart looks after a controller that has yet to read its inventory. Its shim
 // attaches only at the first play, and until then holds the other end of our standard output.
-func (s *Supervisor) watchFromTheStart(noticeAfter time.Duration) {
-	s.hello = &plugin.Hello{Limits: &plugin.Limits{NoticeAfter: noticeAfter.Seconds()}}
+func (s *Supervisor) watchFromTheStart(config Config) {
+	s.hello = &plugin.Hello{Limits: &plugin.Limits{NoticeAfter: config.NoticeAfter}, StackFolder: config.StackFolder}
 	go s.every(inspect.Interval, s.inspectionStep())
 	go s.every(tickInterval, func() {
 		output := []unix.PollFd{{Fd: int32(unix.Stdout), Events: unix.POLLOUT}}

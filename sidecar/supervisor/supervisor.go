@@ -24,9 +24,10 @@ type Config struct {
 	Template   []string // none in watch mode
 	Env        []string // the template's
 	Stderr     io.Writer
-	// Early is set if the controller has only just started. NoticeAfter then holds until the shim attaches.
+	// Early is set if the controller has only just started. NoticeAfter and StackFolder then hold until the shim attaches.
 	Early       bool
 	NoticeAfter float64
+	StackFolder string
 	Continues   string // a replacement's run id, by which it can end the record even if no hello comes
 }
 
@@ -53,7 +54,7 @@ type Supervisor struct {
 	attached     bool
 	clock        *runClock
 	oom          *procs.OOMKills
-	hello        *plugin.Hello // until the shim has spoken, nil or only the limits
+	hello        *plugin.Hello // until the shim has spoken, nil or only what Config gave
 	helloAt      float64
 	record       *record.Writer // set when it has
 	play         *plugin.PlayStarted
@@ -101,7 +102,7 @@ func Start(config Config) (*Supervisor, error) {
 	s.notices, s.inspector, s.oom = newNoticeWriter(config.Stderr), newInspector(s.dir), procs.FindOOMKills(os.DirFS("/"))
 	s.processRoom, s.controllerBreadcrumbs = processRoom(), s.recoverBreadcrumbs(controller.PID)
 	if config.Early {
-		s.watchFromTheStart(seconds(config.NoticeAfter))
+		s.watchFromTheStart(config)
 	}
 	if s.template != nil {
 		go s.template.Listen(templateNews{s})

@@ -8,6 +8,7 @@ from typing import Any, FrozenSet, Iterator, List
 from ansible import constants
 from ansible.module_utils._internal import _debug, _secrets
 
+from . import versions
 from .adapter import Setting
 from .ansible_2_21 import From2_21
 
@@ -22,7 +23,7 @@ class From2_22(From2_21):
         return len(_MASKER._secrets)
 
     def stack_folder(self) -> str:
-        folder = os.path.expanduser(os.path.join(constants.ANSIBLE_HOME, "debug"))
+        folder = versions.stack_folder(constants)
         return folder if os.path.isdir(folder) else tempfile.gettempdir()
 
     def settings(self) -> List[Setting]:

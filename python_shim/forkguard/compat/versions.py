@@ -1,6 +1,8 @@
 """What each Ansible version has. The shim reads this before Ansible has imported much of itself."""
 
 import importlib
+import os
+from typing import Any
 
 from ansible.release import __version__
 
@@ -25,3 +27,8 @@ def act_as_controller() -> None:
     """Ansible's own commands import this first: it switches code that modules share to the controller's behaviour."""
     if VERSION >= (2, 19):
         importlib.import_module("ansible._internal")
+
+
+def stack_folder(constants: Any) -> str:
+    """Where Ansible would have its processes write their stacks on SIGUSR1, in the versions that do."""
+    return os.path.expanduser(os.path.join(constants.ANSIBLE_HOME, "debug")) if VERSION >= (2, 22) else ""

@@ -13,7 +13,7 @@ from ansible import constants
 
 from .. import GuardError
 from ..breadcrumbs import Breadcrumbs
-from ..compat.versions import CALLBACKS_SETTING
+from ..compat.versions import CALLBACKS_SETTING, stack_folder
 from ..options import Options
 from ..state import CARRIED_SIGNALS
 from .sidecar_process import Launcher
@@ -27,7 +27,10 @@ class _Started:
         options = Options()
         self.pid, self.inherited = os.getpid(), _inherited()
         self.launcher = Launcher(
-            options.mode != "watch", "--early", "--notice-after=%f" % options.limits["notice_after"]
+            options.mode != "watch",
+            "--early",
+            "--notice-after=%f" % options.limits["notice_after"],
+            "--stack-folder=" + stack_folder(constants),
         )
         self.breadcrumbs = Breadcrumbs(self.launcher.home.first)
 
