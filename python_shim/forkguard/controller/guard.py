@@ -73,7 +73,7 @@ class Guard:
         ADAPTER.use_kernel_locks()
         self.dispatcher.sleeper.use_spare_time = self.fork_handed_back
         if self._source and not self._source.changes.patch:
-            speed.install(in_workers=False)
+            speed.install_in_controller()
 
     def _make_source(self) -> str:
         """Returns why there can be none, if so."""

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import gc
+from typing import Callable
 
 from .. import patching
 
@@ -10,18 +11,29 @@ from .. import patching
 _YOUNG_OBJECTS = 20000
 
 
-def install(in_workers: bool) -> None:
+def install_in_controller() -> None:
+    from . import teardown, vars_files
+
+    _install(vars_files.install)
+    teardown.install()
+
+
+def install_in_workers(is_spent: Callable[[], bool]) -> None:
     from ..compat.running import ADAPTER
-    from . import facts, plugin_search, teardown, templates, vars_files
+    from . import module_imports, templates
+
+    _install(lambda: templates.install(ADAPTER.compile_options), lambda: module_imports.install(is_spent))
+
+
+def _install(*own: Callable[[], None]) -> None:
+    from ..compat.running import ADAPTER
+    from . import facts, plugin_search
 
     if 0 < gc.get_threshold()[0] < _YOUNG_OBJECTS:
         gc.set_threshold(_YOUNG_OBJECTS, *gc.get_threshold()[1:])
-    own = [functools.partial(templates.install, ADAPTER.compile_options)] if in_workers else [vars_files.install]
     # Where this Ansible lacks a target, the run only goes without that cache.
     for group in (facts.install, plugin_search.install, ADAPTER.install_speed_patches, *own):
         patching.all_or_none(group)
-    if not in_workers:
-        teardown.install()
 
 
 @functools.lru_cache(maxsize=None)

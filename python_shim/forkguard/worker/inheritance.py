@@ -36,7 +36,7 @@ class Inheritance:
         # Ansible and its plugins take the parent for the controller, and name persistent connections after it.
         patching.replace(os, "getppid", lambda: controller, patching.SPAWN)
         ADAPTER.use_kernel_locks()
-        speed.install(in_workers=True)
+        speed.install_in_workers(lambda: self.gate.is_spent)
 
     def apply(self, pickles: Iterable[Tuple[Any, int, bytes]]) -> bool:
         """Whether anything changed."""
