@@ -10,7 +10,7 @@ import pytest
 from harness.environments import SHIM
 
 sys.path.insert(0, str(SHIM))
-from forkguard.state.fingerprint import Fingerprint, Reach
+from forkguard.state.fingerprint import Fingerprint, Reach, Restorer
 
 
 class Holder:
@@ -66,6 +66,22 @@ def test_changes_are_noticed_and_undone(seed):
         assert not fingerprint.holds()
         fingerprint.restore()
         assert root == before
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_many_values_are_restored_after_each_of_many_jobs(seed):
+    rng, restorer = random.Random(seed), Restorer()
+    roots = [[] for _ in range(200)]
+    containers = [[root] for root in roots]
+    for root, inside in zip(roots, containers, strict=True):
+        root.append(generate(rng, inside, depth=2))
+    before, fingerprints = copy.deepcopy(roots), [Fingerprint([root], REACH) for root in roots]
+    for job in range(300):
+        used = range(job // 20, 100 + job // 20)
+        if rng.random() < 0.3:
+            change(rng, rng.choice(containers[rng.choice(used)]))
+        restorer.restore([fingerprints[index] for index in used])
+        assert roots == before
 
 
 def test_an_equal_value_of_another_type_is_a_change():

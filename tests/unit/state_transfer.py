@@ -161,6 +161,17 @@ class Pulling(Transfer):
         self.assertEqual([host.name for host in manager._inventory.hosts.values()], HOSTS)
         self.assertLess(self.pulls, 20)
 
+    def test_neighbours_with_the_same_or_equal_facts_each_get_their_own(self):
+        shared = ["shared"]
+        forms = [{"a": 1}, {"a": True}, {"b": True}, {"b": True, "c": shared}, {"c": shared, "b": True}]
+        stored = self.manager._vars_cache
+        stored.update({host: dict(forms[number // 3 % len(forms)]) for number, host in enumerate(HOSTS)})
+        for _ in range(2):
+            seen = self.job()._vars_cache
+            self.assertEqual([repr(seen[host]) for host in HOSTS], [repr(stored[host]) for host in HOSTS])
+            self.assertEqual(len({id(seen[host]) for host in HOSTS}), len(HOSTS))
+            shared.append("changed in place")
+
     def test_the_inventory_is_kept_from_job_to_job_and_facts_are_not(self):
         self.assertEqual(self.job()._inventory.hosts["h1"].name, "h1")
         self.pulls = 0

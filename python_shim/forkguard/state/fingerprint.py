@@ -3,7 +3,7 @@
 import collections
 from itertools import chain
 from operator import is_
-from typing import Any, Callable, Dict, Iterator, List, Sequence
+from typing import Any, Callable, Dict, Iterator, List, Optional, Sequence
 
 from ..compat.python import FROZENDICT
 
@@ -17,6 +17,8 @@ _CONTAINERS = (
     (FROZENDICT, _FIXED_DICT),
 )
 _flatten = chain.from_iterable
+# Fewer fingerprints are as quick to check one by one.
+_MANY_PARTS = 64
 
 
 class Reach(Dict[type, int]):
@@ -73,8 +75,19 @@ class Fingerprint:
                     (self._sets if kind == _SET else self._deques).append(value)
                 children = list(value)
             pending += [child for child in children if reach[type(child)]]
-        self._sizes = self._current_sizes()
-        self._children = list(self._current_children())
+        self._take()
+
+    @classmethod
+    def of_all(cls, parts: Sequence["Fingerprint"]) -> "Fingerprint":
+        """Of the containers that the parts cover, as they are now."""
+        whole = cls((), CONTAINERS_ONLY)
+        for part in parts:
+            whole._dicts += part._dicts
+            whole._lists += part._lists
+            whole._sets += part._sets
+            whole._deques += part._deques
+        whole._take()
+        return whole
 
     def __bool__(self) -> bool:
         """Whether there is anything that could change."""
@@ -99,13 +112,17 @@ class Fingerprint:
             saved = self._children[position : position + size]
             if index < len(self._dicts):
                 values = self._children[dict_entries + position : dict_entries + position + size]
-                if not (_same(container, saved) and _same(dict.values(container), values)):
+                if not (are_identical(container, saved) and are_identical(dict.values(container), values)):
                     container.clear()
                     container.update(zip(saved, values))
-            elif not _same(container, saved):
+            elif not are_identical(container, saved):
                 container.clear()
                 (container.update if isinstance(container, set) else container.extend)(saved)
             position += size
+
+    def _take(self) -> None:
+        self._sizes = self._current_sizes()
+        self._children = list(self._current_children())
 
     def _current_sizes(self) -> List[int]:
         return list(map(len, chain(self._dicts, self._lists, self._sets, self._deques)))
@@ -122,5 +139,22 @@ class Fingerprint:
         )
 
 
-def _same(container: Any, saved: List[Any]) -> bool:
-    return len(container) == len(saved) and all(map(is_, container, saved))
+class Restorer:
+    """Undoes changes. One task's jobs use the same hundreds of values, which are far quicker to check as one."""
+
+    def __init__(self) -> None:
+        self._parts: List[Fingerprint] = []
+        self._whole: Optional[Fingerprint] = None
+
+    def restore(self, parts: List[Fingerprint]) -> None:
+        is_repeat = len(parts) >= _MANY_PARTS and parts == self._parts
+        if is_repeat and self._whole is not None and self._whole.holds():
+            return
+        for part in parts:
+            if not part.holds():
+                part.restore()
+        self._parts, self._whole = parts, Fingerprint.of_all(parts) if is_repeat else None
+
+
+def are_identical(items: Any, others: Any) -> bool:
+    return len(items) == len(others) and all(map(is_, items, others))

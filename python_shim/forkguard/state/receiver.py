@@ -8,7 +8,7 @@ from ansible.errors import AnsibleError
 
 from .. import patching
 from . import graph
-from .fingerprint import Fingerprint
+from .fingerprint import Fingerprint, Restorer
 from .graph import Key
 
 MISSING: Any = object()
@@ -84,6 +84,7 @@ class Receiver:
         self._awake: Dict[int, Tuple[Any, int]] = {}  # by id: the object and its token
         self._stand_ins: Dict[int, Tuple[Any, int]] = {}
         self._touched: Dict[int, Fingerprint] = {}
+        self._restorer = Restorer()
         self._misses: Dict[Any, int] = {}
         self.task_vars: Dict[Any, Any] = {}
         self._taken: Dict[bytes, Dict[Any, Any]] = {}
@@ -173,9 +174,7 @@ class Receiver:
         for variables, own in self._joined.values():
             variables.update(own)
         self._joined, self.task_vars, self._taken = {}, {}, {}
-        for fingerprint in self._touched.values():
-            if not fingerprint.holds():
-                fingerprint.restore()
+        self._restorer.restore(list(self._touched.values()))
         for awake, token in self._awake.values():
             _set(awake, "__dict__", {"token": token})
             _set(awake, "__class__", Ghost)

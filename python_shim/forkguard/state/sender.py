@@ -7,7 +7,7 @@ import sys
 from typing import Any, Dict, Iterable, List, Optional, Sequence, Tuple, Union
 
 from . import fact_cache, graph, history, reason_for, receiver
-from .fingerprint import Fingerprint
+from .fingerprint import Fingerprint, are_identical
 from .graph import Key
 from .history import History, QueueTime
 from .pickling import Packer, Tokens
@@ -49,6 +49,7 @@ class Sender:
         self._nodes: Dict[Key, Pickled] = {}
         self._entries: Dict[Key, Pickled] = {}  # one for each host and store
         self._last_shared: Tuple[List[Any], bytes] = ([], b"")  # names that an entry left out, and their pickle
+        self._last_entry: Optional[Tuple[Dict[str, Any], Tuple[bytes, Any]]] = None  # within one answer
         self._weight = 0
         self._sweep_at = _SMALLEST_SWEEP
         self._files_sent: Dict[int, Tuple[Any, Dict[str, Any]]] = {}  # by id: a loader's cache, and what was sent
@@ -108,6 +109,7 @@ class Sender:
             if isinstance(found, Pickled):
                 pickles.append(found)
             answers.append((wanted, found.key if isinstance(found, Pickled) else found, identities))
+        self._last_entry = None
         return answers, pickles
 
     def sweep(self) -> None:
@@ -132,7 +134,11 @@ class Sender:
             return self.packer.dumps(fact_cache.describe(node._fact_cache)), ()
         if key[0] == graph.ENTRY and key[2] in graph.FACT_STORES:
             facts = self._past.facts(node, key[2], key[3], queued)
-            return (None, ()) if facts is MISSING else self._facts(key, facts, queued.variables)
+            if facts is MISSING:
+                return None, ()
+            if self._last_entry is None or not _are_twins(facts, self._last_entry[0]):
+                self._last_entry = facts, self._facts(key, facts, queued.variables)
+            return self._last_entry[1]
         frozen = queued.epoch.frozen.get(id(node))
         attributes = frozen[1] if frozen else vars(node)
         if key[0] == graph.NODE:
@@ -181,7 +187,7 @@ class Sender:
             return pickled.blob, ()
         names = list(itertools.compress(facts, is_shared))
         last_names, blob = self._last_shared
-        if len(names) != len(last_names) or not all(map(operator.is_, names, last_names)):
+        if not are_identical(names, last_names):
             blob = self.packer.dumps(names)
             self._last_shared = names, blob
         return pickled.blob, receiver.LeftOut(blob, is_shared)
@@ -208,6 +214,10 @@ class Sender:
         pickled = Pickled(key, blob, contents, fingerprint)
         self._weight += _weight(pickled)
         return pickled
+
+
+def _are_twins(facts: Dict[str, Any], others: Dict[str, Any]) -> bool:
+    return are_identical(facts.values(), others.values()) and are_identical(facts, others)
 
 
 def _is_in_use(pickled: Pickled) -> bool:
