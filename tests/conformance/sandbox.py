@@ -1,4 +1,4 @@
-"""Runs one target in namespaces of its own: only loopback, a scratch home, and no process survives it."""
+"""Runs one target in namespaces of its own: only loopback, a scratch home and /etc, and no process survives it."""
 
 import os
 import re
@@ -24,6 +24,10 @@ ENTER = """
 set -e
 ip link set lo up
 mount --bind "$1" "$2"
+mkdir "$1/etc"
+mount -t tmpfs etc "$1/etc"
+mkdir "$1/etc/upper" "$1/etc/work"
+mount -t overlay etc -o "lowerdir=/etc,upperdir=$1/etc/upper,workdir=$1/etc/work" /etc
 mount --bind "$1/passwd" /etc/passwd
 mkdir -p test/results
 mount -t tmpfs results test/results
