@@ -23,6 +23,7 @@ WORKLOADS = {
     "fleet": Comparison(fleet.fleet, 3),
     "debops": real.debops_cpu,
     "modules": Comparison(playbooks.modules(5, 1), 1),
+    "modules-different": Comparison(playbooks.different_modules, 1),
     "modules-ssh": Comparison(playbooks.modules(5, 1), 1, ssh=True),
     "plugins": Comparison(playbooks.plugins, 1),
     "plugins-100": Comparison(functools.partial(playbooks.plugins, hosts=100), 1),
@@ -59,7 +60,8 @@ def main():
     parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(WORKLOADS)}")
     parser.add_argument("--ansible", default=NEWEST, choices=PYTHONS)
     parser.add_argument("--pairs", type=int, help="instead of each workload's own number")
-    parser.add_argument("--scale", type=int, default=1, help="multiply the hosts of each compared playbook")
+    parser.add_argument("--scale", type=float, default=1, help="multiply the hosts of each compared playbook")
+    parser.add_argument("--alone", action="store_true", help="time a compared playbook once, without its peer")
     parser.add_argument("--roles", type=int, help="only this many of DebOps's roles")
     parser.add_argument("--mode", choices=["auto", "spawn", "watch"])
     parser.add_argument("--keep", type=Path, metavar="DIR", help="copy a compared playbook there, for profiling")

@@ -7,7 +7,7 @@ import time
 import psutil
 
 from bench import large, playbooks
-from bench.pairs import multiply_hosts, scratch, spread
+from bench.pairs import scratch, spread
 from harness import environment
 
 
@@ -25,7 +25,7 @@ def sample_megabytes(project, run, interval):
 
 
 def at_fifty_forks(options):
-    with scratch(environment(options.ansible)) as project:
+    with scratch(environment(options.ansible), options.scale) as project:
         project.hosts("h[1:50]")
         # The last task keeps all fifty workers alive at once.
         project.tasks(playbooks.small_tasks(8) + "- debug: {msg: \"{{ lookup('pipe', 'sleep 3') }}\"}\n")
@@ -33,13 +33,13 @@ def at_fifty_forks(options):
 
 
 def with_a_shared_result(options):
-    with scratch(environment(options.ansible)) as project:
+    with scratch(environment(options.ansible), options.scale) as project:
         large.shared_result(project)
         return compare_peaks(project, options, 1.5)
 
 
 def with_extra_variables(options):
-    with scratch(environment(options.ansible)) as project:
+    with scratch(environment(options.ansible), options.scale) as project:
         return compare_peaks(project, options, 1.5, *large.extra_variables(project))
 
 
@@ -47,7 +47,6 @@ def compare_peaks(project, options, target, *arguments):
     def peak(**side):
         return max(sample_megabytes(project, project.start(*arguments, **side), 0.2))
 
-    multiply_hosts(project, options.scale)
     pairs = [(peak(guard=None), peak(guard="callback", mode=options.mode)) for _ in range(options.pairs or 3)]
     stock, ours = zip(*pairs, strict=True)
     return (

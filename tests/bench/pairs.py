@@ -12,12 +12,21 @@ from dataclasses import dataclass
 from harness import Project, Sshd, environment, mitogen
 from harness.project import PLAYBOOK
 
-TIME_LIMIT = 900
+TIME_LIMIT = 3600
+
+
+class ScaledProject(Project):
+    scale = 1
+
+    def hosts(self, *lines, **variables):
+        scaled = (re.sub(r"(?<=\[1:)\d+", lambda last: str(round(int(last[0]) * self.scale)), line) for line in lines)
+        super().hosts(*scaled, **variables)
 
 
 @contextlib.contextmanager
-def scratch(ansible):
-    project = Project(ansible)
+def scratch(ansible, scale=1):
+    project = ScaledProject(ansible)
+    project.scale = scale
     del project.env["PYTHONUNBUFFERED"], project.env["ANSIBLE_ACTION_PLUGINS"]
     project.env["ANSIBLE_PIPELINING"] = "true"
     try:
@@ -39,11 +48,6 @@ def timed(project, *command, **options):
     watchdog.cancel()
     assert run.rc == 0, repr(run)  # now, while its log exists
     return seconds, run
-
-
-def multiply_hosts(project, scale):
-    inventory = (project.dir / "inventory").read_text()
-    project.write("inventory", re.sub(r"(?<=\[1:)\d+", lambda last: str(int(last.group()) * scale), inventory))
 
 
 def spread(values, digits=2):
@@ -68,14 +72,15 @@ class Comparison:
         if self.version not in (None, options.ansible):
             return f"not run: it needs Ansible {self.version}"
         extra = ("mitogen", [mitogen.PACKAGE]) if self.mitogen else self.beside
-        with scratch(environment(options.ansible, *extra)) as project, contextlib.ExitStack() as stack:
+        with scratch(environment(options.ansible, *extra), options.scale) as project, contextlib.ExitStack() as stack:
             sshd = [stack.enter_context(contextlib.closing(Sshd(project)))] if self.ssh else []
             command = self.fill(project, *sshd) or PLAYBOOK
-            multiply_hosts(project, options.scale)
             if self.mitogen:
                 mitogen.use_mitogen(project)
             if options.keep:
                 shutil.copytree(project.dir, options.keep, dirs_exist_ok=True)
+            if options.alone:
+                return f"guarded {timed(project, *command, guard=self.guard, mode=options.mode or self.mode)[0]:.1f} s"
             return self._compare(project, command, options.pairs or self.pairs, options.mode or self.mode)
 
     def _compare(self, project, command, pairs, mode):

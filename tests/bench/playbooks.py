@@ -80,7 +80,7 @@ def inventory(hosts, gathered):
             roles=["base"],
         )
         if gathered:
-            cache_gathered_facts(project, hosts)
+            cache_gathered_facts(project, round(hosts * project.scale))
 
     return fill
 
@@ -102,6 +102,24 @@ def modules(hosts, rounds):
         )
 
     return fill
+
+
+def different_modules(project):
+    project.hosts("h1")
+    project.tasks("""
+    - file: {path: "{{ playbook_dir }}/out", state: directory}
+    - lineinfile: {path: "{{ playbook_dir }}/out/text", line: one, create: true}
+    - blockinfile: {path: "{{ playbook_dir }}/out/text", block: two}
+    - replace: {path: "{{ playbook_dir }}/out/text", regexp: one, replace: three}
+    - stat: {path: "{{ playbook_dir }}/out/text"}
+    - slurp: {src: "{{ playbook_dir }}/out/text"}
+    - wait_for: {path: "{{ playbook_dir }}/out/text"}
+    - find: {paths: "{{ playbook_dir }}/out"}
+    - tempfile: {path: "{{ playbook_dir }}/out"}
+    - getent: {database: passwd}
+    - command: /bin/true
+    - ping:
+    """)
 
 
 def plugins(project, hosts=20):
@@ -174,7 +192,7 @@ def large_variables(project):
 
 
 def single(project):
-    project.hosts("h1")
+    project.hosts("h[1:1]")
     project.tasks("- debug: {msg: hello}")
 
 

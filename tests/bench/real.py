@@ -36,8 +36,8 @@ def aws(project):
 
 
 def debops_cpu(options):
-    with scratch(environment(options.ansible, "debops", debops.PACKAGES)) as project:
-        hosts, log = [f"h[1:{20 * options.scale}]"], project.dir / "modules.log"
+    with scratch(environment(options.ansible, "debops", debops.PACKAGES), options.scale) as project:
+        hosts, log = ["h[1:20]"], project.dir / "modules.log"
         command = debops.fill(project, hosts, options.roles)
         python = project.write("python", TIMED_PYTHON.format(python=project.ansible.python, log=log), executable=True)
         project.hosts(*hosts, ansible_python_interpreter=python)
